@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpupart VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Turns single-GPU CUDA programs into multi-GPU ones")
+
+option(GPUPART_BUILD_TESTS "Build gpupart's tests" ${PROJECT_IS_TOP_LEVEL})
+option(GPUPART_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The build tree has the layout of an installation, so the programs find their parts the same way.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(tool/cmake/dependencies.cmake)
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${GPUPART_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+
+add_subdirectory(analysis)
+add_subdirectory(tool)
+add_subdirectory(runtime)
+
+if(GPUPART_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,98 @@
+// From the device IR of a kernel to its access maps, and the decision whether it may be split.
+//
+//   prepare_module(module);                         // once: inline, promote locals, tidy loops
+//   KernelAnalysis result = analyze_kernel(kernel, options);
+//
+// The module is what Clang's device side emits before any LLVM pass, with line tables and without
+// libdevice. The result is plain printable values that outlive the module.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/footprint_formula.h"
+
+namespace llvm {
+class Function;
+class Module;
+}  // namespace llvm
+
+namespace gpupart::analysis {
+
+struct Location {
+    std::string file;  ///< As the debug information has it, which is as Clang opened the file.
+    unsigned line = 0, column = 0;
+};
+
+/// Where an instruction came from: its own place first, then the calls that it was inlined through,
+/// ending in the kernel. Empty if the IR does not say.
+using InlineStack = std::vector<Location>;
+
+/// Something to tell the user about one place in the kernel.
+struct Remark {
+    std::string kind;     ///< A stable identifier, such as "atomic-result-used".
+    std::string message;  ///< "the result of this atomicAdd on 'tail' is used"
+    std::string advice;   ///< What would help, or empty.
+    InlineStack where;
+};
+
+/// A place inside the kernel's parameters.
+struct ParameterField {
+    unsigned parameter = 0;
+    std::uint64_t offset = 0;  ///< In bytes; nonzero only inside a struct or closure.
+};
+
+/// Named as the enumerators of gpupart::ReduceOp and gpupart::ReduceType: {"add", "f32"}.
+struct Reduction {
+    std::string op, type;
+};
+
+/// One access map, for people to read.
+struct AccessMap {
+    std::string text;                  ///< In isl notation, from a partition to subscripts.
+    std::vector<std::string> strides;  ///< Of each subscript, in bytes: {"4 * nx", "4"}.
+};
+
+/// A pointer that the kernel uses.
+struct Array {
+    std::string name;
+    std::optional<ParameterField> field;  ///< Where the pointer arrives, unless it is a variable.
+    std::string symbol;                   ///< The IR name of a __device__ or __constant__ variable.
+    unsigned store_unit = 0;              ///< See gpupart::Array.
+    bool compared = false;                ///< See gpupart::Array.
+    std::optional<Reduction> reduction;
+    std::vector<AccessMap> may_read, may_write, must_write, reduce;
+};
+
+struct KernelAnalysis {
+    std::vector<Array> arrays;
+    /// Why the kernel must stay on one GPU, if it must.
+    std::optional<Remark> refusal;
+    /// False if the kernel may touch memory that `arrays` does not list. Implies a refusal.
+    bool arrays_complete = true;
+    /// The accesses whose footprints are wider than what they touch, and why.
+    std::vector<Remark> widenings;
+    /// Every read of blockIdx or gridDim, which an offset clone must rewrite.
+    std::vector<InlineStack> grid_reads;
+    /// How to compute the footprints at a launch. Meaningful if `arrays_complete`.
+    FootprintFormula footprint;
+};
+
+struct Options {
+    /// The source name of a parameter or of a field in one: "n", "v.in[1]". May be left empty.
+    std::function<std::string(ParameterField)> field_name;
+    /// False under flags that let the GPU round otherwise than the host (--use_fast_math,
+    /// --prec-div=false, --prec-sqrt=false, --ftz=true).
+    bool ieee_floats = true;
+};
+
+/// Brings the kernels into the form that the analysis reads, and deletes all other code. A caller
+/// that wants only some kernels analysed erases the rest first.
+void prepare_module(llvm::Module& module);
+
+KernelAnalysis analyze_kernel(llvm::Function& kernel, const Options& options);
+
+}  // namespace gpupart::analysis

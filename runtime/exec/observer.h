@@ -1,0 +1,31 @@
+// Lets whatever stands in for CUDA watch the footprints that the runtime relies on.
+//
+// The simulator installs an observer and holds every load and store of the next launch against it.
+// Without an observer the runtime computes none of this.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpupart::exec {
+
+/// The device addresses [begin, end).
+struct AddressRange {
+    std::uintptr_t begin, end;
+};
+
+/// One partition's footprint, in the addresses of the replicas that it runs on. Each list is sorted
+/// and its ranges do not overlap.
+struct ObservedFootprint {
+    std::string kernel;
+    std::vector<AddressRange> may_read, may_write, must_write, reduce;
+};
+
+/// Called on the launching thread just before the CUDA launch call that the footprint describes.
+using FootprintObserver = void (*)(const ObservedFootprint&);
+
+/// Set before main, if at all.
+inline FootprintObserver footprint_observer = nullptr;
+
+}  // namespace gpupart::exec

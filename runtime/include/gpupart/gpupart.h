@@ -1,0 +1,6 @@
+// The header that rewritten files include. Programs themselves need none.
+#pragma once
+
+#include "gpupart/footprint.h"
+#include "gpupart/kernel.h"
+#include "gpupart/range.h"

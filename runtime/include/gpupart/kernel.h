@@ -1,0 +1,66 @@
+// How a rewritten file describes its kernels to the runtime.
+//
+// Each kernel is registered under the address of its host stub. Whatever form a launch has in the
+// source, it reaches the CUDA runtime with that address, and there gpupart's runtime takes it over.
+//
+// Generated code includes this header, so it keeps to C++11 and to few standard headers.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+
+#include "gpupart/footprint.h"
+
+namespace gpupart {
+
+/// The last parameter of a clone: where its blocks lie in the whole grid.
+struct Partition {
+    Dim3 begin, end;  ///< The blocks to run.
+    Dim3 grid;        ///< The whole grid, which is what gridDim means in the clone.
+};
+
+/// How a clone learns which blocks are its own.
+enum class CloneKind {
+    offset,      ///< Launched with `end - begin` blocks; adds `begin` to blockIdx.
+    whole_grid,  ///< Launched with the whole grid; blocks outside [begin, end) return at once.
+};
+
+enum class ReduceOp { none, add, min, max, bit_and, bit_or, bit_xor };
+enum class ReduceType { i32, u32, i64, u64, f32, f64 };
+
+/// The atomic operation that a kernel applies to an array without using the result.
+struct Reduction {
+    ReduceOp op;
+    ReduceType type;
+};
+
+/// A pointer that a kernel can reach: part of an argument, or a __device__ or __constant__ variable.
+struct Array {
+    const char* name;
+    int parameter;        ///< The argument that holds the pointer, or -1 for a variable.
+    std::size_t offset;   ///< The pointer's place in that argument, in bytes.
+    const void* symbol;   ///< The variable, as cudaGetSymbolAddress takes it.
+    unsigned store_unit;  ///< Divides the size and alignment of every store; 0 without stores.
+    Reduction reduction;
+    /// The kernel orders or subtracts this pointer and another one so marked. That means the same
+    /// on a replica only if both point into one allocation.
+    bool compared;
+};
+
+struct Kernel {
+    const char* name;      ///< As the user would write it: "ns::step<float>".
+    const void* original;  ///< The kernel's host stub.
+    const void* clone;     ///< Takes the same parameters and a Partition. Null if there is a reason.
+    CloneKind clone_kind;
+    const char* reason;  ///< Why the kernel stays on one GPU, with file and line; else null.
+    /// Null if the kernel may touch memory outside `arrays`; its launches are then foreign.
+    FootprintFunction footprint;
+    std::initializer_list<std::size_t> parameter_sizes;
+    std::initializer_list<Array> arrays;
+};
+
+/// Copies the description; its strings must last. May be called before main, from any thread, and
+/// again for the same stub. Returns true, so that it can initialise a static variable.
+bool register_kernel(const Kernel& kernel);
+
+}  // namespace gpupart

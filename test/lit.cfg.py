@@ -1,0 +1,41 @@
+"""The lit suite: every .cu and .test file outside an Inputs folder is a test."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import lit.formats
+
+
+def has_gpu():
+    smi = shutil.which("nvidia-smi")
+    return smi is not None and b"GPU 0" in subprocess.run([smi, "-L"], capture_output=True).stdout
+
+
+config.name = "gpupart"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".cu", ".test"]
+config.excludes = ["Inputs", "unit"]
+config.test_source_root = os.path.join(config.source_dir, "test")
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.build_dir, "bin"),
+        os.path.join(config.build_dir, "libexec", "gpupart"),
+        os.path.dirname(config.filecheck),
+        config.llvm_bin_dir,
+        os.path.dirname(config.nvcc),
+        config.environment["PATH"],
+    ]
+)
+config.substitutions += [
+    ("%kernels", os.path.join(config.source_dir, "kernels")),
+    ("%root", config.source_dir),
+    ("%build", config.build_dir),
+    ("%cmake", config.cmake),
+    ("%python", sys.executable),
+]
+if has_gpu():
+    config.available_features.add("gpu")

@@ -1,0 +1,28 @@
+# Finds what gpupart is built from, and offers it as the targets gpupart_llvm, gpupart_clang,
+# gpupart_isl and gpupart_cuda_headers.
+
+find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22)
+if(NOT LLVM_FOUND)
+  message(FATAL_ERROR "LLVM and Clang 22 were not found: run ./dev setup, or set CMAKE_PREFIX_PATH.")
+endif()
+add_library(gpupart_llvm INTERFACE)
+target_include_directories(gpupart_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(gpupart_llvm INTERFACE LLVM)
+
+find_library(GPUPART_CLANG_LIBRARY clang-cpp HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+find_program(GPUPART_CLANG clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+add_library(gpupart_clang INTERFACE)
+target_link_libraries(gpupart_clang INTERFACE ${GPUPART_CLANG_LIBRARY} gpupart_llvm)
+
+find_path(GPUPART_ISL_INCLUDE_DIR isl/cpp.h REQUIRED)
+find_library(GPUPART_ISL_LIBRARY isl REQUIRED)
+add_library(gpupart_isl INTERFACE)
+target_include_directories(gpupart_isl SYSTEM INTERFACE ${GPUPART_ISL_INCLUDE_DIR})
+target_link_libraries(gpupart_isl INTERFACE ${GPUPART_ISL_LIBRARY})
+
+find_package(CUDAToolkit 13.0 QUIET)
+if(NOT CUDAToolkit_FOUND)
+  message(FATAL_ERROR "No CUDA 13 toolkit was found: run ./dev setup, or set CUDAToolkit_ROOT.")
+endif()
+add_library(gpupart_cuda_headers INTERFACE)
+target_include_directories(gpupart_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
