@@ -167,8 +167,9 @@ int main(int argc, char** argv) {
     auto arguments = parse_arguments(argc, argv,
                                      {{"LENGTH_A", 7001, 0, max_length / 2},
                                       {"LENGTH_B", 3210, 0, max_length / 2},
-                                      {"REPEATS", 1, 1, max_steps}});
-    int m = arguments[0], n = arguments[1], repeats = arguments[2];
+                                      {"REPEATS", 1, 1, max_steps},
+                                      {"KERNEL (0 for all)", 0, 0, 4}});
+    int m = arguments[0], n = arguments[1], repeats = arguments[2], chosen = arguments[3];
     Random random;
     std::vector<Record> a = sorted_records(random, m, (m + n) / 4 + 1, 0);
     std::vector<Record> b = sorted_records(random, n, (m + n) / 4 + 1, m);
@@ -182,6 +183,7 @@ int main(int argc, char** argv) {
                                 {"circular", merge_circular, per_block},
                                 {"assumed", merge_assumed, tile}};
     for (const Variant& variant : variants) {
+        if (chosen != 0 && &variant != &variants[chosen - 1]) continue;
         Record* d_c = allocate<Record>(m + n);
         int blocks = blocks_for(m + n, variant.outputs_per_block);
         run_timed(variant.name, repeats, [&] {

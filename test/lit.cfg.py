@@ -30,7 +30,10 @@ config.environment["PATH"] = os.pathsep.join(
         config.environment["PATH"],
     ]
 )
+config.environment["PYTHONPATH"] = config.test_source_root
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.substitutions += [
+    ("%check-runs", f"{sys.executable} -m support.runs"),
     ("%kernels", os.path.join(config.source_dir, "kernels")),
     ("%root", config.source_dir),
     ("%build", config.build_dir),

@@ -26,3 +26,11 @@ if(NOT CUDAToolkit_FOUND)
 endif()
 add_library(gpupart_cuda_headers INTERFACE)
 target_include_directories(gpupart_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+
+# The folder that Clang's --cuda-path takes. In a conda environment it is not the one above nvcc.
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include_dir)
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+if(NOT EXISTS ${cuda_root}/include/cuda_runtime.h)
+  cmake_path(GET cuda_include_dir PARENT_PATH cuda_root)
+endif()
+set(GPUPART_CUDA_ROOT ${cuda_root} CACHE INTERNAL "The CUDA toolkit's root, as Clang takes it")

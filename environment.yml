@@ -1,0 +1,29 @@
+# Everything that builds, tests and lints gpupart, without root. `./dev setup` installs it into
+# .deps/env, and leaves out the lines marked "toolkit" where it finds a CUDA 13 toolkit.
+name: gpupart
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc=14
+  - gxx=14
+  - cmake>=3.25
+  - ninja
+  - make
+  - pkg-config
+  - clangdev=22
+  - llvmdev=22
+  - llvm-tools=22
+  - isl
+  - libboost-devel
+  - gtest
+  - gmock
+  - python>=3.10
+  - lit
+  - flake8
+  - mypy
+  - shellcheck
+  - cuda-version=13.0  # toolkit
+  - cuda-nvcc  # toolkit
+  - cuda-cudart-dev  # toolkit
+  - libcurand-dev  # toolkit
