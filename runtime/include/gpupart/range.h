@@ -1,2 +1,79 @@
 // The evaluator that bounds, for one partition, the terms of a subscript that are not affine.
+//
+// A Range holds every value that an expression takes in the partition. Each operation is exact on
+// single values, so generated code also uses it for expressions of launch values alone. None can
+// trap or overflow: a footprint function computes its terms whether or not the kernel would.
+//
+// Generated code includes this header, so it keeps to C++11 and to few standard headers.
 #pragma once
+
+#include "gpupart/footprint.h"
+
+namespace gpupart {
+
+/// The integers from `lo` to `hi`. An end at `unbounded` is open. Never empty.
+struct Range {
+    Range(Int value) : Range(value, value) {}
+    Range(Int first, Int last);
+
+    Int lo, hi;
+};
+
+/// Arithmetic modulo 2^64, for products of launch values that an Int might not hold.
+using Bits = unsigned long long;
+
+inline Int least(Int a, Int b) { return a < b ? a : b; }
+inline Int greatest(Int a, Int b) { return a < b ? b : a; }
+Int floor_div(Int a, Int positive);
+Int ceil_div(Int a, Int positive);
+
+Range operator+(Range a, Range b);
+Range operator-(Range a, Range b);
+Range operator-(Range a);
+Range operator*(Range a, Range b);
+Range least(Range a, Range b);
+Range greatest(Range a, Range b);
+Range hull(Range a, Range b);
+
+/// Division that rounds towards zero, and down. Division by zero gives 0 and leaves all of `a`.
+Range quotient(Range a, Range b);
+Range remainder(Range a, Range b);
+Range floor_quotient(Range a, Range b);
+Range floor_remainder(Range a, Range b);
+
+/// On two's complement numbers of unlimited width.
+Range bit_and(Range a, Range b);
+Range bit_or(Range a, Range b);
+Range bit_xor(Range a, Range b);
+
+/// 2^exponent, with the exponent limited to [0, 63].
+Range power_of_two(Range exponent);
+
+/// The values that the low `bits` bits stand for.
+Range as_signed(Range a, unsigned bits);
+Range as_unsigned(Range a, unsigned bits);
+
+/// 1 for a negative value, else 0.
+Range is_negative(Range a);
+
+/// The iterations k, counted from 0, that a loop begins if it goes on while `k * step <= room`.
+Range iterations(Range room, Range step);
+
+bool within(Range a, Int lo, Int hi);
+
+/// IEEE arithmetic that the user's compiler flags cannot change. A float is held in a double and
+/// rounded by `to_float` after each step, which gives the same result as float arithmetic.
+double real_add(double a, double b);
+double real_sub(double a, double b);
+double real_mul(double a, double b);
+double real_div(double a, double b);
+double real_sqrt(double a);
+double real_floor(double a);
+double real_ceil(double a);
+double to_float(double a);
+double integer_to_float(Int a);
+double integer_to_double(Int a);
+/// Rounds towards zero and saturates at `lo` and `hi`, as the GPU does.
+Int to_integer(double a, Int lo, Int hi);
+
+}  // namespace gpupart

@@ -1,0 +1,163 @@
+#include "gpupart/range.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace gpupart {
+namespace {
+
+const Range everything(-unbounded, unbounded);
+
+bool is_open(Int end) { return end <= -unbounded || end >= unbounded; }
+bool is_single(Range a) { return a.lo == a.hi; }
+Int magnitude(Range a) { return greatest(-a.lo, a.hi); }
+
+Int saturated_product(Int a, Int b) {
+    Int product = 0;
+    if (!__builtin_mul_overflow(a, b, &product)) return product;
+    return (a < 0) == (b < 0) ? unbounded : -unbounded;
+}
+
+/// The extremes of a function that is monotone in each argument.
+template <typename Function>
+Range at_corners(Range a, Range b, Function f) {
+    const auto [lo, hi] = std::minmax({f(a.lo, b.lo), f(a.lo, b.hi), f(a.hi, b.lo), f(a.hi, b.hi)});
+    return {lo, hi};
+}
+
+Int rounded_down(Int a, Int b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
+Int rounded_to_zero(Int a, Int b) { return a / b; }
+
+Range divide(Range a, Range b, Int (*round)(Int, Int)) {
+    if (b.lo == 0 && b.hi == 0) return 0;
+    if (b.lo <= 0 && b.hi >= 0) {
+        const Range below = b.lo < 0 ? divide(a, Range(b.lo, -1), round) : Range(0);
+        const Range above = b.hi > 0 ? divide(a, Range(1, b.hi), round) : Range(0);
+        return hull(hull(below, above), 0);
+    }
+    return at_corners(a, b, [round](Int x, Int y) {
+        if (is_open(x)) return y > 0 ? x : -x;
+        return round(x, y);
+    });
+}
+
+/// Calls `visit(base, free)` for the aligned power-of-two blocks that tile a range. A block holds
+/// the numbers that agree with `base` outside the bits of `free`.
+template <typename Visit>
+void for_each_block(Range a, Visit visit) {
+    for (Int base = a.lo; base <= a.hi;) {
+        Int size = base == 0 ? unbounded : base & -base;
+        while (size - 1 > a.hi - base) size >>= 1;
+        visit(base, size - 1);
+        base += size;
+    }
+}
+
+/// Bounds a bitwise operation exactly: within a pair of blocks each bit is either fixed or free.
+template <typename Operation>
+Range bitwise(Range a, Range b, Operation operation) {
+    if (is_open(magnitude(a)) || is_open(magnitude(b))) return everything;
+    Int lo = unbounded;
+    Int hi = -unbounded;
+    for_each_block(a, [&](Int x, Int x_free) {
+        for_each_block(b, [&](Int y, Int y_free) {
+            const std::array<Int, 4> results = {operation(x, y), operation(x | x_free, y),
+                                                operation(x, y | y_free),
+                                                operation(x | x_free, y | y_free)};
+            lo = least(lo, results[0] & results[1] & results[2] & results[3]);
+            hi = greatest(hi, results[0] | results[1] | results[2] | results[3]);
+        });
+    });
+    return {lo, hi};
+}
+
+}  // namespace
+
+Range::Range(Int first, Int last)
+    : lo(std::clamp(first, -unbounded, unbounded - 1)),
+      hi(std::clamp(greatest(first, last), 1 - unbounded, unbounded)) {}
+
+Int floor_div(Int a, Int positive) { return rounded_down(a, positive); }
+Int ceil_div(Int a, Int positive) { return -rounded_down(-a, positive); }
+
+Range operator+(Range a, Range b) {
+    return {is_open(a.lo) || is_open(b.lo) ? -unbounded : a.lo + b.lo,
+            is_open(a.hi) || is_open(b.hi) ? unbounded : a.hi + b.hi};
+}
+
+Range operator-(Range a) { return {-a.hi, -a.lo}; }
+Range operator-(Range a, Range b) { return a + -b; }
+Range operator*(Range a, Range b) { return at_corners(a, b, saturated_product); }
+Range least(Range a, Range b) { return {least(a.lo, b.lo), least(a.hi, b.hi)}; }
+Range greatest(Range a, Range b) { return {greatest(a.lo, b.lo), greatest(a.hi, b.hi)}; }
+Range hull(Range a, Range b) { return {least(a.lo, b.lo), greatest(a.hi, b.hi)}; }
+
+Range quotient(Range a, Range b) { return divide(a, b, rounded_to_zero); }
+Range floor_quotient(Range a, Range b) { return divide(a, b, rounded_down); }
+
+Range remainder(Range a, Range b) {
+    if (const Range q = quotient(a, b); is_single(q) && is_single(b)) return a - q * b;
+    const Int limit = (b.lo <= 0 && b.hi >= 0) || is_open(magnitude(b)) ? unbounded : magnitude(b) - 1;
+    return {greatest(least(a.lo, 0), -limit), least(greatest(a.hi, 0), limit)};
+}
+
+Range floor_remainder(Range a, Range b) {
+    if (const Range q = floor_quotient(a, b); is_single(q) && is_single(b)) return a - q * b;
+    if (b.lo <= 0) return hull(hull(a, b), 0);
+    const Int limit = is_open(b.hi) ? unbounded : b.hi - 1;
+    return {0, a.lo >= 0 ? least(a.hi, limit) : limit};
+}
+
+Range bit_and(Range a, Range b) {
+    return bitwise(a, b, [](Int x, Int y) { return x & y; });
+}
+
+Range bit_or(Range a, Range b) {
+    return bitwise(a, b, [](Int x, Int y) { return x | y; });
+}
+
+Range bit_xor(Range a, Range b) {
+    return bitwise(a, b, [](Int x, Int y) { return x ^ y; });
+}
+
+Range power_of_two(Range exponent) {
+    const auto power = [](Int n) { return Int(1) << static_cast<int>(std::clamp<Int>(n, 0, 63)); };
+    return {power(exponent.lo), power(exponent.hi)};
+}
+
+Range as_unsigned(Range a, unsigned bits) { return floor_remainder(a, Int(1) << bits); }
+
+Range as_signed(Range a, unsigned bits) {
+    const Int half = Int(1) << (bits - 1);
+    return as_unsigned(a + half, bits) - half;
+}
+
+Range is_negative(Range a) { return {a.hi < 0 ? 1 : 0, a.lo < 0 ? 1 : 0}; }
+
+Range iterations(Range room, Range step) {
+    if (room.hi < 0) return 0;
+    if (step.lo <= 0 || is_open(room.hi)) return {0, unbounded};
+    return {0, room.hi / step.lo + 1};
+}
+
+bool within(Range a, Int lo, Int hi) { return a.lo >= lo && a.hi <= hi; }
+
+double real_add(double a, double b) { return a + b; }
+double real_sub(double a, double b) { return a - b; }
+double real_mul(double a, double b) { return a * b; }
+double real_div(double a, double b) { return a / b; }
+double real_sqrt(double a) { return std::sqrt(a); }
+double real_floor(double a) { return std::floor(a); }
+double real_ceil(double a) { return std::ceil(a); }
+double to_float(double a) { return static_cast<float>(a); }
+double integer_to_float(Int a) { return static_cast<float>(a); }
+double integer_to_double(Int a) { return static_cast<double>(a); }
+
+Int to_integer(double a, Int lo, Int hi) {
+    if (std::isnan(a)) return 0;
+    const auto limit = static_cast<double>(unbounded);
+    return std::clamp(static_cast<Int>(std::clamp(a, -limit, limit)), lo, hi);
+}
+
+}  // namespace gpupart
