@@ -28,4 +28,11 @@ using FootprintObserver = void (*)(const ObservedFootprint&);
 /// Set before main, if at all.
 inline FootprintObserver footprint_observer = nullptr;
 
+/// Called once at exit with the bytes that the runtime moved between GPUs, link tests included.
+/// Not called if devices shared a GPU, or if the program drove several GPUs itself.
+using TrafficObserver = void (*)(std::uint64_t bytes);
+
+/// Set before main, if at all.
+inline TrafficObserver traffic_observer = nullptr;
+
 }  // namespace gpupart::exec
