@@ -42,3 +42,5 @@ config.substitutions += [
 ]
 if has_gpu():
     config.available_features.add("gpu")
+if os.path.exists(os.path.join(config.cuda_root, "include", "cublas_v2.h")):
+    config.available_features.add("cublas")

@@ -45,7 +45,7 @@ class Machine:
             "GPUPART_DEVICES": str(self.devices),
             "GPUPART_SPLIT": self.split,
             "GPUPART_SIM_GPUS": str(self.devices),
-            "GPUPART_SIM_PEER": str(int(self.peer_access)),
+            "GPUPART_SIM_PEER": "on" if self.peer_access else "off",
         }
 
 

@@ -1,0 +1,114 @@
+"""Random kernels, each with launches that the model found valid.
+
+A kernel grows a statement at a time, and keeps only those with which its first launch stays valid
+and reaches every access. Further launches try other grids and values, extreme ones included.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from fuzz.draft import Draft
+from fuzz.model import TABLE_LENGTH, TABLES, Geometry, Invalid, Trace, check
+from fuzz.statements import Statements
+
+MAX_THREADS = TABLE_LENGTH // 2
+ATTEMPTS_PER_STEP = 8
+MAX_LAUNCHES = 4
+LAUNCH_ATTEMPTS = 10
+
+
+@dataclass(frozen=True)
+class Launch:
+    geometry: Geometry
+    values: dict[str, int]
+    trace: Trace
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    draft: Draft
+    launches: list[Launch]
+
+    def parameters(self) -> dict[str, str]:
+        """The type of each parameter. Those named `s.x` are fields of the parameter `s`."""
+        draft = self.draft
+        types = {a.pointer.cuda: f"{a.pointer.element}*" for a in draft.arrays if not a.is_variable}
+        types |= {f"table_{name}": "const int*" for name in TABLES}
+        types |= {scalar.value.cuda: scalar.value.type.name for scalar in draft.scalars}
+        return {name: type for name, type in types.items() if draft.mentions(name)}
+
+    def definition(self) -> str:
+        parameters = self.parameters().items()
+        fields = [f"{type} {name[2:]};" for name, type in parameters if name.startswith("s.")]
+        plain = [f"{type} {name}" for name, type in parameters if not name.startswith("s.")]
+        lines = []
+        if fields:
+            lines.append(f"struct {self.name}_fields {{ {' '.join(fields)} }};")
+            plain.append(f"{self.name}_fields s")
+        lines += [f"__global__ void {self.name}({', '.join(plain)}) {{", *self.draft.cuda, "}"]
+        return "\n".join(lines)
+
+    def call(self, launch: Launch, pointers: dict[str, str], stream: str) -> str:
+        """The launch statement. `pointers` has the argument for each array."""
+        texts = pointers | {f"table_{name}": f"device_{name}" for name in TABLES}
+        for scalar in self.draft.scalars:
+            bits = launch.values[scalar.value.python]
+            number = str(bits) if abs(bits) < 2**31 else f"{bits % 2**64:#x}"
+            texts[scalar.value.cuda] = f"{scalar.value.type.name}({number})"
+        names = self.parameters()
+        fields = [texts[name] for name in names if name.startswith("s.")]
+        arguments = [texts[name] for name in names if not name.startswith("s.")]
+        arguments += [f"{{{', '.join(fields)}}}"] if fields else []
+        shape = f"dim3{launch.geometry.grid}, dim3{launch.geometry.block}"
+        return f"{self.name}<<<{shape}, 0, {stream}>>>({', '.join(arguments)})"
+
+
+def random_geometry(random: Random, axes: int) -> Geometry:
+    while True:
+        grid = [random.randint(1, 14 // axes) if a < axes else 1 for a in range(3)]
+        block = [random.choice([1, 2, 3, 4, 4, 5, 8, 8, 16]) if a < axes else 1 for a in range(3)]
+        geometry = Geometry((grid[0], grid[1], grid[2]), (block[0], block[1], block[2]))
+        if max(grid) > 1 and 8 <= geometry.threads <= MAX_THREADS:
+            return geometry
+
+
+def extended(random: Random, draft: Draft, last: bool) -> Draft:
+    """The draft with one more step if a valid one is found. The last step stores."""
+    for _ in range(ATTEMPTS_PER_STEP):
+        candidate = draft.copy()
+        statements = Statements(random, candidate)
+        (statements.store if last else statements.step)()
+        with suppress(Invalid):
+            check(len(candidate.execute(draft.geometry, candidate.values).sites) == candidate.sites)
+            return candidate
+    return draft
+
+
+def other_launch(random: Random, draft: Draft, axes: int) -> Launch:
+    geometry = draft.geometry if random.random() < 0.4 else random_geometry(random, axes)
+    values = {}
+    for scalar in draft.scalars:
+        type, value = scalar.value.type, scalar.draw(geometry)
+        if random.random() < 0.12:
+            value = random.choice([0, 1, -1, -value, 2 * value, type.min, type.max, type.max - 3])
+        values[scalar.value.python] = type.wrap(value)
+    return Launch(geometry, values, draft.execute(geometry, values))
+
+
+def random_kernel(random: Random, name: str) -> Kernel:
+    axes = random.choices([1, 2, 3], [6, 3, 1])[0]
+    draft = Draft(random_geometry(random, axes), uses_struct=random.random() < 0.25)
+    Statements(random, draft).prologue(axes)
+    for remaining in reversed(range(random.randint(2, 6))):
+        draft = extended(random, draft, last=remaining == 0)
+    if draft.sites == 0:
+        return random_kernel(random, name)
+    draft = draft.closed()
+    launches = [Launch(draft.geometry, draft.values, draft.execute(draft.geometry, draft.values))]
+    for _ in range(LAUNCH_ATTEMPTS):
+        if len(launches) < MAX_LAUNCHES:
+            with suppress(Invalid):
+                launches.append(other_launch(random, draft, axes))
+    return Kernel(name, draft, launches)
