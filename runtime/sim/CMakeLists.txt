@@ -1,1 +1,35 @@
-# The simulated GPUs.
+# libgpupart_sim.a, which programs link in place of the CUDA runtime library.
+
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+
+set(stream_sources api/stream_copies.cpp api/stream_work.cpp)
+set(api_sources
+    ${stream_sources} api/allocation.cpp api/devices.cpp api/errors.cpp api/functions.cpp
+    api/pools.cpp api/properties.cpp api/streams.cpp)
+include(api/lists.cmake)
+gpupart_list_cuda_errors(${CMAKE_CURRENT_BINARY_DIR}/cuda_errors.inc)
+gpupart_list_refused_calls(${CMAKE_CURRENT_BINARY_DIR}/refused_calls.inc ${api_sources})
+
+add_library(gpupart_sim_per_thread OBJECT ${stream_sources})
+target_compile_definitions(gpupart_sim_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+target_link_libraries(gpupart_sim_per_thread PRIVATE gpupart_cuda_headers)
+
+# Every access and barrier of a kernel goes through these, so they are optimised in any build.
+set(hot_sources block.cpp byte_set.cpp fiber.cpp grid.cpp history.cpp memory.cpp monitor.cpp warp.cpp)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(rounding.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
+
+add_library(gpupart_sim STATIC
+            ${hot_sources} device_library.cpp machine.cpp program.cpp rounding.cpp settings.cpp
+            stop.cpp ${api_sources} api/call.cpp api/launch.cpp api/refused.cpp
+            api/registration.cpp api/transfer.cpp $<TARGET_OBJECTS:gpupart_sim_per_thread>)
+target_include_directories(gpupart_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gpupart_sim PUBLIC gpupart_cuda_headers Boost::context)
+
+# What else a simulated program links: arguments for the C++ compiler, one a line.
+set(link_file ${PROJECT_BINARY_DIR}/lib/gpupart_sim.link)
+file(GENERATE OUTPUT ${link_file} CONTENT
+     "$<TARGET_LINKER_FILE:Boost::context>\n-Wl,-rpath,$<TARGET_FILE_DIR:Boost::context>\n-pthread\n")
+
+install(TARGETS gpupart_sim ARCHIVE DESTINATION lib)
+install(FILES ${link_file} DESTINATION lib)

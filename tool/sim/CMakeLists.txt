@@ -1,1 +1,20 @@
-# The compiler for simulated GPUs.
+# gpupart-simcc, the compiler for simulated GPUs.
+
+add_library(gpupart_simcc STATIC
+            command.cpp describe.cpp instrument.cpp intrinsics.cpp lower.cpp object.cpp ptx.cpp
+            ptx_float.cpp ptx_integer.cpp ptx_syntax.cpp ptx_thread.cpp)
+target_link_libraries(gpupart_simcc PUBLIC gpupart_llvm)
+set_target_properties(gpupart_simcc PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+set(libexec libexec/gpupart)
+add_executable(gpupart-simcc main.cpp)
+target_link_libraries(gpupart-simcc PRIVATE gpupart_simcc)
+target_compile_definitions(gpupart-simcc PRIVATE GPUPART_CLANG="${GPUPART_CLANG}"
+                                                 GPUPART_CUDA_ROOT="${GPUPART_CUDA_ROOT}")
+set_target_properties(gpupart-simcc PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${libexec}
+                      INSTALL_RPATH_USE_LINK_PATH ON)
+configure_file(sim_prelude.h ${PROJECT_BINARY_DIR}/${libexec}/sim_prelude.h COPYONLY)
+
+install(TARGETS gpupart-simcc RUNTIME DESTINATION ${libexec})
+install(FILES sim_prelude.h DESTINATION ${libexec})

@@ -1,0 +1,101 @@
+#include "runtime/sim/api/call.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "runtime/exec/observer.h"
+#include "runtime/sim/api/launch.h"
+
+namespace gpupart::sim {
+namespace {
+
+std::mutex machine_mutex;
+Machine* the_machine = nullptr;  // Never destroyed: static destructors may still call CUDA.
+
+Machine& locked_machine() {
+    if (the_machine == nullptr) the_machine = new Machine(read_settings(environ));
+    return *the_machine;
+}
+
+std::unique_lock<std::mutex> lock_for(const char* function) {
+    if (thread_state().in_callback)
+        stop(function, " is called from a stream's host callback, which may not call CUDA");
+    return std::unique_lock(machine_mutex);
+}
+
+int current_gpu(const Machine& machine) {
+    int& gpu = thread_state().gpu;
+    if (gpu < 0) gpu = machine.settings.home;
+    return gpu;
+}
+
+void compare_traffic(std::uint64_t runtime_bytes) {
+    if (thread_state().in_callback) return;  // The callback called exit.
+    Call call("exit");
+    const Statistics& counted = call.machine.statistics;
+    if (runtime_bytes != counted.peer_bytes())
+        stop("the runtime counted ", runtime_bytes, " bytes between GPUs, but ",
+             counted.peer_bytes(), " crossed: ", counted.copied_bytes, " in copies and ",
+             counted.accessed_bytes, " in kernels");
+}
+
+/// Runs after the program's static destructors and exit handlers.
+__attribute__((destructor)) void at_exit() {
+    if (the_machine == nullptr) return;
+    flush_device_output();
+    const Settings& settings = the_machine->settings;
+    if (settings.stats_file.empty()) return;
+    const Statistics& counted = the_machine->statistics;
+    std::ofstream file(settings.stats_file);
+    file << "{\"gpus\": " << settings.gpus << ", \"peer_bytes\": " << counted.peer_bytes()
+         << ", \"copied_bytes\": " << counted.copied_bytes
+         << ", \"accessed_bytes\": " << counted.accessed_bytes
+         << ", \"launches\": " << counted.launches
+         << ", \"checked_launches\": " << counted.checked_launches << "}\n";
+    if (!file.flush())
+        stop("cannot write '", settings.stats_file,
+             "': set GPUPART_SIM_STATS to a file in a writable folder.");
+}
+
+}  // namespace
+
+ThreadState& thread_state() {
+    thread_local ThreadState state;
+    return state;
+}
+
+Call::Call(const char* function)
+    : lock_(lock_for(function)),
+      name(function),
+      machine(locked_machine()),
+      gpu(current_gpu(machine)) {}
+
+cudaError_t Call::device_error() const {
+    if (gpu == machine.settings.unavailable) return cudaErrorDevicesUnavailable;
+    return current().fault_seen ? current().fault : cudaSuccess;
+}
+
+Stream& Call::stream(cudaStream_t handle) const {
+    Stream* stream = machine.find_stream(handle, gpu);
+    if (stream == nullptr) stop("is given stream ", handle, ", which was destroyed or never made");
+    return *stream;
+}
+
+Event& Call::event(cudaEvent_t handle) const {
+    Event* event = machine.find_event(handle);
+    if (event == nullptr) stop("is given event ", handle, ", which was destroyed or never made");
+    return *event;
+}
+
+cudaError_t remember(cudaError_t result) {
+    if (result != cudaSuccess) thread_state().last_error = result;
+    return result;
+}
+
+void install_observers() {
+    exec::footprint_observer = announce_footprint;
+    exec::traffic_observer = compare_traffic;
+}
+
+}  // namespace gpupart::sim

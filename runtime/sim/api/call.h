@@ -1,0 +1,77 @@
+// What every simulated CUDA call does around its own work: lock, fail early, keep the last error.
+//
+// gpupart's runtime wraps these calls at link time, so none of them may call another by name.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <mutex>
+
+#include "runtime/sim/machine.h"
+#include "runtime/sim/stop.h"
+
+namespace gpupart::sim {
+
+struct ThreadState {
+    int gpu = -1;  ///< The current device; negative until the thread first needs one.
+    cudaError_t last_error = cudaSuccess;
+    bool in_callback = false;
+};
+
+ThreadState& thread_state();
+
+/// Holds the machine for one call.
+class Call {
+    std::unique_lock<std::mutex> lock_;
+
+public:
+    explicit Call(const char* function);
+
+    const char* const name;
+    Machine& machine;
+    const int gpu;  ///< The calling thread's current device.
+
+    Gpu& current() const { return machine.gpus[gpu]; }
+    /// Why nothing can be done on the current device, if that is so.
+    cudaError_t device_error() const;
+
+    /// These stop the program if the handle is not live.
+    Stream& stream(cudaStream_t handle) const;
+    Event& event(cudaEvent_t handle) const;
+
+    template <typename... Parts>
+    [[noreturn]] void stop(const Parts&... parts) const {
+        sim::stop(name, " on GPU ", gpu, " ", parts...);
+    }
+};
+
+/// Keeps a failure as the calling thread's last error.
+cudaError_t remember(cudaError_t result);
+
+/// Runs a call that does not depend on the state of the current device.
+template <typename Body>
+cudaError_t on_machine(const char* function, Body body) {
+    Call call(function);
+    return remember(body(call));
+}
+
+/// Runs a call that fails if the current device is unavailable or known to have faulted.
+template <typename Body>
+cudaError_t on_device(const char* function, Body body) {
+    Call call(function);
+    cudaError_t error = call.device_error();
+    return remember(error != cudaSuccess ? error : body(call));
+}
+
+/// Hands a result back through a pointer that the program gave.
+template <typename T, typename Value>
+cudaError_t give(T* result, Value value) {
+    if (result == nullptr) return cudaErrorInvalidValue;
+    *result = static_cast<T>(value);
+    return cudaSuccess;
+}
+
+/// Lets the runtime announce footprints and its own count of moved bytes.
+void install_observers();
+
+}  // namespace gpupart::sim

@@ -1,0 +1,33 @@
+// Launches: what makes one valid, and running it under the checks.
+#pragma once
+
+#include "runtime/exec/observer.h"
+#include "runtime/sim/api/call.h"
+
+namespace gpupart::sim {
+
+/// What a block may use without cudaFuncSetAttribute.
+constexpr Word default_shared_size = Word{48} * 1024;
+constexpr Word reserved_shared_size = 1024;
+constexpr Word shared_size_per_multiprocessor = max_shared_size + reserved_shared_size;
+constexpr unsigned max_block_depth = 64, max_grid_width = 0x7fffffff, max_grid_height = 65535;
+
+struct LaunchRequest {
+    const void* stub;
+    dim3 grid, block;
+    void** arguments;
+    std::size_t dynamic_shared;
+    cudaStream_t stream;
+    bool cooperative = false;
+};
+
+/// Holds this thread's next launch to the footprint.
+void announce_footprint(const exec::ObservedFootprint& footprint);
+
+cudaError_t launch(const char* function, const LaunchRequest& request);
+
+Word max_dynamic_shared(const Gpu& gpu, const KernelCode& kernel);
+/// How many such blocks one multiprocessor holds.
+int resident_blocks(const KernelCode& kernel, Word threads, Word dynamic_shared);
+
+}  // namespace gpupart::sim

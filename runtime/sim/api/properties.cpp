@@ -1,0 +1,148 @@
+// What a simulated GPU says of itself: the limits of compute capability 9.0, and few processors.
+
+#include <cstdio>
+
+#include "runtime/sim/api/call.h"
+#include "runtime/sim/api/launch.h"
+#include "runtime/sim/grid.h"
+#include "runtime/sim/warp.h"
+
+using namespace gpupart::sim;
+
+namespace {
+
+constexpr int kilohertz = 1000000;  // clock64() counts nanoseconds.
+
+cudaDeviceProp properties_of(const Machine& machine, int gpu) {
+    cudaDeviceProp p{};
+    std::snprintf(p.name, sizeof p.name, "Simulated GPU");
+    std::snprintf(p.uuid.bytes, sizeof p.uuid.bytes, "gpupart-sim-%02d", gpu % 100);
+    p.major = 9;
+    p.pciBusID = gpu + 1;
+    p.multiProcessorCount = multiprocessors;
+    p.warpSize = warp_size;
+    p.maxThreadsPerBlock = p.maxThreadsDim[0] = p.maxThreadsDim[1] = max_threads_per_block;
+    p.maxThreadsDim[2] = max_block_depth;
+    p.maxGridSize[0] = max_grid_width;
+    p.maxGridSize[1] = p.maxGridSize[2] = max_grid_height;
+    p.maxThreadsPerMultiProcessor = threads_per_multiprocessor;
+    p.maxBlocksPerMultiProcessor = blocks_per_multiprocessor;
+    p.regsPerBlock = p.regsPerMultiprocessor = 65536;
+    p.totalGlobalMem = machine.settings.memory;
+    p.totalConstMem = 65536;
+    p.sharedMemPerBlock = default_shared_size;
+    p.sharedMemPerBlockOptin = max_shared_size;
+    p.sharedMemPerMultiprocessor = shared_size_per_multiprocessor;
+    p.reservedSharedMemPerBlock = reserved_shared_size;
+    p.memPitch = 0x7fffffff;
+    p.textureAlignment = 512;
+    p.texturePitchAlignment = 32;
+    p.memoryBusWidth = 4096;
+    p.l2CacheSize = 32 << 20;
+    p.asyncEngineCount = 2;
+    p.canMapHostMemory = p.concurrentKernels = p.unifiedAddressing = p.streamPrioritiesSupported =
+        p.managedMemory = p.concurrentManagedAccess = p.canUseHostPointerForRegisteredMem =
+            p.cooperativeLaunch = p.hostRegisterSupported = p.memoryPoolsSupported = 1;
+    return p;
+}
+
+/// Zero stands for every feature that is not simulated.
+size_t attribute_of(const cudaDeviceProp& p, cudaDeviceAttr attribute) {
+    switch (attribute) {
+    case cudaDevAttrComputeCapabilityMajor:
+        return p.major;
+    case cudaDevAttrPciBusId:
+        return p.pciBusID;
+    case cudaDevAttrMultiProcessorCount:
+        return p.multiProcessorCount;
+    case cudaDevAttrWarpSize:
+        return p.warpSize;
+    case cudaDevAttrMaxThreadsPerBlock:
+    case cudaDevAttrMaxBlockDimX:
+    case cudaDevAttrMaxBlockDimY:
+        return p.maxThreadsPerBlock;
+    case cudaDevAttrMaxBlockDimZ:
+        return p.maxThreadsDim[2];
+    case cudaDevAttrMaxGridDimX:
+        return p.maxGridSize[0];
+    case cudaDevAttrMaxGridDimY:
+    case cudaDevAttrMaxGridDimZ:
+        return p.maxGridSize[1];
+    case cudaDevAttrMaxThreadsPerMultiProcessor:
+        return p.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxBlocksPerMultiprocessor:
+        return p.maxBlocksPerMultiProcessor;
+    case cudaDevAttrMaxRegistersPerBlock:
+    case cudaDevAttrMaxRegistersPerMultiprocessor:
+        return p.regsPerBlock;
+    case cudaDevAttrTotalConstantMemory:
+        return p.totalConstMem;
+    case cudaDevAttrMaxSharedMemoryPerBlock:
+        return p.sharedMemPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+        return p.sharedMemPerBlockOptin;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+        return p.sharedMemPerMultiprocessor;
+    case cudaDevAttrReservedSharedMemoryPerBlock:
+        return p.reservedSharedMemPerBlock;
+    case cudaDevAttrMaxPitch:
+        return p.memPitch;
+    case cudaDevAttrTextureAlignment:
+        return p.textureAlignment;
+    case cudaDevAttrTexturePitchAlignment:
+        return p.texturePitchAlignment;
+    case cudaDevAttrGlobalMemoryBusWidth:
+        return p.memoryBusWidth;
+    case cudaDevAttrL2CacheSize:
+        return p.l2CacheSize;
+    case cudaDevAttrAsyncEngineCount:
+        return p.asyncEngineCount;
+    case cudaDevAttrClockRate:
+    case cudaDevAttrMemoryClockRate:
+        return kilohertz;
+    case cudaDevAttrGpuOverlap:
+    case cudaDevAttrCanMapHostMemory:
+    case cudaDevAttrConcurrentKernels:
+    case cudaDevAttrUnifiedAddressing:
+    case cudaDevAttrStreamPrioritiesSupported:
+    case cudaDevAttrManagedMemory:
+    case cudaDevAttrConcurrentManagedAccess:
+    case cudaDevAttrCanUseHostPointerForRegisteredMem:
+    case cudaDevAttrCooperativeLaunch:
+    case cudaDevAttrHostRegisterSupported:
+    case cudaDevAttrMemoryPoolsSupported:
+        return 1;
+    default:
+        return 0;
+    }
+}
+
+}  // namespace
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int gpu) {
+    return on_machine(__func__, [&](Call& call) {
+        if (!call.machine.exists(gpu)) return cudaErrorInvalidDevice;
+        return give(properties, properties_of(call.machine, gpu));
+    });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int gpu) {
+    return on_machine(__func__, [&](Call& call) {
+        if (!call.machine.exists(gpu)) return cudaErrorInvalidDevice;
+        if (attribute <= 0 || attribute >= cudaDevAttrMax) return cudaErrorInvalidValue;
+        return give(value, attribute_of(properties_of(call.machine, gpu), attribute));
+    });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int gpu) {
+    return on_machine(__func__, [&](Call& call) {
+        if (!call.machine.exists(gpu)) return cudaErrorInvalidDevice;
+        if (id == nullptr || length <= 0) return cudaErrorInvalidValue;
+        std::snprintf(id, length, "0000:%02x:00.0", properties_of(call.machine, gpu).pciBusID);
+        return cudaSuccess;
+    });
+}
+
+cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f) {
+    return {x, y, z, w, f};
+}

@@ -1,0 +1,106 @@
+// The calls that compilers make on a program's behalf, before main and around each launch.
+
+#include <array>
+
+#include "runtime/sim/api/call.h"
+#include "runtime/sim/api/launch.h"
+#include "runtime/sim/program.h"
+
+using namespace gpupart::sim;
+
+namespace {
+
+/// gpupart-simcc puts its Module where the host code expects the GPU's binary.
+struct BinaryWrapper {
+    int magic, version;
+    const Module* module;
+};
+
+const Module& module_of(void* handle) { return *static_cast<BinaryWrapper*>(handle)->module; }
+
+struct Configuration {
+    dim3 grid, block;
+    size_t shared = 0;
+    cudaStream_t stream = nullptr;
+};
+
+/// A launch's arguments may launch kernels themselves, so configurations nest.
+struct Configurations {
+    std::array<Configuration, 64> stack;
+    size_t depth = 0;
+};
+
+thread_local Configurations configurations;
+
+}  // namespace
+
+void gpupart::sim::gpupart_sim_register(const Module* module) {
+    install_observers();
+    program().add_module(*module);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+extern "C" {
+
+void* __cudaRegisterFatBinary(void* wrapper) {
+    if (static_cast<BinaryWrapper*>(wrapper)->magic != module_magic)
+        stop(
+            "the program holds code that was compiled for real GPUs: build all of its CUDA files "
+            "with gpupart-nvcc --sim.");
+    return wrapper;
+}
+
+void __cudaRegisterFatBinaryEnd(void* /*handle*/) {}
+
+void __cudaUnregisterFatBinary(void* /*handle*/) {}
+
+/// Takes the place of the function that a device link would write for each -fgpu-rdc file.
+void gpupart_sim_register_linked(void (*register_globals)(void*), void* wrapper) {
+    register_globals(wrapper);
+}
+
+int __cudaRegisterFunction(void* handle, const void* stub, const char* symbol) {
+    program().add_kernel(module_of(handle), stub, symbol);
+    return 0;
+}
+
+void __cudaRegisterVar(void* handle, void* stand_in, const char* symbol) {
+    program().add_variable(module_of(handle), stand_in, symbol);
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+    if (configurations.depth == configurations.stack.size())
+        stop("launches are nested more than ", configurations.depth, " deep in their arguments");
+    configurations.stack[configurations.depth++] = {grid, block, shared, stream};
+    return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared,
+                                       cudaStream_t* stream) {
+    if (configurations.depth == 0) stop("a kernel is called without <<<...>>>");
+    const Configuration& top = configurations.stack[--configurations.depth];
+    *grid = top.grid;
+    *block = top.block;
+    *shared = top.shared;
+    *stream = top.stream;
+    return cudaSuccess;
+}
+
+// nvcc's way to launch, which gpupart's runtime refers to. A kernel's handle is its stub.
+
+cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* stub) {
+    return give(handle, const_cast<void*>(stub));
+}
+
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
+                               size_t shared, cudaStream_t stream) {
+    return launch(__func__, {kernel, grid, block, arguments, shared, stream});
+}
+
+cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
+                                    size_t shared, cudaStream_t stream) {
+    return launch(__func__, {kernel, grid, block, arguments, shared,
+                             stream == nullptr ? cudaStreamPerThread : stream});
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)

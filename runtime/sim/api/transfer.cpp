@@ -1,0 +1,221 @@
+#include "runtime/sim/api/transfer.h"
+
+#include <cstring>
+#include <optional>
+
+#include "runtime/sim/program.h"
+
+namespace gpupart::sim {
+namespace {
+
+/// One side of a copy.
+struct End {
+    Place place;
+    Allocation* allocation;  ///< Null for pageable host memory.
+
+    Word address() const { return reinterpret_cast<Word>(place.first); }
+    bool on_gpu() const { return allocation != nullptr && allocation->on_gpu(); }
+    bool on_host() const { return allocation == nullptr || allocation->on_host(); }
+
+    Word row_address(std::size_t y, std::size_t z) const {
+        return address() + y * place.pitch + z * place.slice_pitch;
+    }
+
+    unsigned char* row(std::size_t y, std::size_t z, std::size_t width) const {
+        if (allocation == nullptr) return reinterpret_cast<unsigned char*>(row_address(y, z));
+        return allocation->bytes(row_address(y, z) - allocation->address, width);
+    }
+};
+
+bool is_empty(cudaExtent extent) {
+    return extent.width == 0 || extent.height == 0 || extent.depth == 0;
+}
+
+template <typename Visit>
+void for_each_row(cudaExtent extent, Visit visit) {
+    for (std::size_t z = 0; z < extent.depth; ++z)
+        for (std::size_t y = 0; y < extent.height; ++y) visit(y, z);
+}
+
+bool pitch_fits(Place place, cudaExtent extent) {
+    return extent.width <= place.pitch &&
+           (extent.depth == 1 || extent.height <= place.slice_pitch / place.pitch);
+}
+
+/// Empty if the box is not all in one live allocation, nor in pageable memory.
+std::optional<End> resolve(Memory& memory, Place place, cudaExtent extent) {
+    End end{place, memory.find(place.first)};
+    if (end.allocation == nullptr) {
+        if (place.first == nullptr || memory.is_device_address(end.address())) return std::nullopt;
+        return end;
+    }
+    auto span = __uint128_t{extent.height - 1} * place.pitch +
+                __uint128_t{extent.depth - 1} * place.slice_pitch + extent.width;
+    if (end.allocation->freed || span > end.allocation->size ||
+        !end.allocation->holds(end.address(), static_cast<Word>(span)))
+        return std::nullopt;
+    return end;
+}
+
+void touch(Machine& machine, const Work& work, const End& end, cudaExtent extent, AccessKind kind) {
+    if (end.allocation == nullptr) return;
+    Runs runs;
+    for_each_row(extent, [&](std::size_t y, std::size_t z) {
+        Word offset = end.row_address(y, z) - end.allocation->address;
+        if (runs.empty() || runs.back().end != offset) runs.push_back({offset, offset});
+        runs.back().end += extent.width;
+    });
+    machine.touch(work, *end.allocation, kind, runs);
+}
+
+/// With unified addressing CUDA looks at the pointers, and only insists that an end that is said
+/// to be on a device is not pageable memory.
+bool direction_fits(cudaMemcpyKind kind, const End& to, const End& from) {
+    bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
+    bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
+    return (!to_device || to.allocation != nullptr) && (!from_device || from.allocation != nullptr);
+}
+
+bool between_gpus(const End& to, const End& from) {
+    return to.on_gpu() && from.on_gpu() && to.allocation->gpu != from.allocation->gpu;
+}
+
+void move_bytes(Machine& machine, const End& to, const End& from, cudaExtent extent) {
+    bool garbled = false;
+    if (between_gpus(to, from)) {
+        machine.statistics.copied_bytes += extent.width * extent.height * extent.depth;
+        garbled = machine.settings.peer == PeerAccess::broken &&
+                  (machine.can_reach(to.allocation->gpu, *from.allocation) ||
+                   machine.can_reach(from.allocation->gpu, *to.allocation));
+    }
+    for_each_row(extent, [&](std::size_t y, std::size_t z) {
+        unsigned char* row = to.row(y, z, extent.width);
+        if (garbled)
+            fill_with_garbage(row, extent.width, y);
+        else
+            std::memmove(row, from.row(y, z, extent.width), extent.width);
+    });
+}
+
+cudaError_t run_copy(const Call& call, const End& to, const End& from, cudaExtent extent,
+                     Queue queue) {
+    Machine& machine = call.machine;
+    Stream& stream = call.stream(queue.stream);
+    // From pageable memory, a blocking call waits for the stream and then only stages the data.
+    bool staged = from.allocation == nullptr && to.on_gpu();
+    if (staged && !queue.asynchronous)
+        if (cudaError_t fault = machine.synchronize(stream.gpu, machine.catch_up(stream)))
+            return fault;
+
+    Work work = machine.enqueue(stream, call.name);
+    if (machine.gpus[stream.gpu].fault == cudaSuccess) {
+        touch(machine, work, from, extent, AccessKind::read);
+        touch(machine, work, to, extent, AccessKind::write);
+        move_bytes(machine, to, from, extent);
+    }
+    bool blocks = queue.asynchronous ? to.allocation == nullptr || (to.on_host() && from.on_host())
+                                     : !staged && !(to.on_gpu() && from.on_gpu());
+    return blocks ? machine.synchronize(stream.gpu, work.clock) : cudaSuccess;
+}
+
+/// Calls `run` with the two ends, unless the copy is empty or invalid.
+template <typename Run>
+cudaError_t with_ends(const Call& call, const Copy& copy, Run run) {
+    if (static_cast<unsigned>(copy.kind) > cudaMemcpyDefault)
+        return cudaErrorInvalidMemcpyDirection;
+    if (is_empty(copy.extent)) return cudaSuccess;
+    if (!pitch_fits(copy.to, copy.extent) || !pitch_fits(copy.from, copy.extent))
+        return cudaErrorInvalidPitchValue;
+    std::optional<End> to = resolve(call.machine.memory, copy.to, copy.extent);
+    std::optional<End> from = resolve(call.machine.memory, copy.from, copy.extent);
+    if (!to || !from || !direction_fits(copy.kind, *to, *from)) return cudaErrorInvalidValue;
+    return run(*to, *from);
+}
+
+void expect_on(const Call& call, const End& end, int gpu) {
+    if (end.on_gpu() && end.allocation->gpu != gpu)
+        call.stop("is told that ", Hex{end.address()}, " is on GPU ", gpu, ", but it is ",
+                  end.allocation->describe(end.address() - end.allocation->address));
+}
+
+}  // namespace
+
+Place place_of(const cudaPitchedPtr& array, const cudaPos& position) {
+    std::size_t slice_pitch = array.pitch * array.ysize;
+    return {static_cast<const char*>(array.ptr) + position.x + position.y * array.pitch +
+                position.z * slice_pitch,
+            array.pitch, slice_pitch};
+}
+
+cudaError_t copy_bytes(const Call& call, void* to, const void* from, std::size_t count,
+                       cudaMemcpyKind kind, Queue queue) {
+    Copy copy{{to, count}, {from, count}, {count, 1, 1}, kind};
+    return with_ends(call, copy, [&](const End& target, const End& source) {
+        return run_copy(call, target, source, copy.extent, queue);
+    });
+}
+
+cudaError_t copy_box(const Call& call, const Copy& copy, Queue queue) {
+    return with_ends(call, copy, [&](const End& to, const End& from) {
+        if (between_gpus(to, from))
+            call.stop("copies from ", Hex{from.address()}, " on GPU ", from.allocation->gpu, " to ",
+                      Hex{to.address()}, " on GPU ", to.allocation->gpu,
+                      ": strided copies between GPUs need cudaMemcpy3DPeer or its Async form");
+        return run_copy(call, to, from, copy.extent, queue);
+    });
+}
+
+cudaError_t copy_between_peers(const Call& call, const Copy& copy, int to_gpu, int from_gpu,
+                               Queue queue) {
+    Machine& machine = call.machine;
+    if (!machine.exists(to_gpu) || !machine.exists(from_gpu)) return cudaErrorInvalidDevice;
+    return with_ends(call, copy, [&](const End& to, const End& from) {
+        expect_on(call, to, to_gpu);
+        expect_on(call, from, from_gpu);
+        if (queue.asynchronous) return run_copy(call, to, from, copy.extent, queue);
+        // The plain form is serialised with all work, past and future, of the three GPUs.
+        Stream& stream = call.stream(queue.stream);
+        for (int gpu : {call.gpu, to_gpu, from_gpu}) stream.clock.join(machine.gpus[gpu].all_work);
+        cudaError_t result = run_copy(call, to, from, copy.extent, queue);
+        for (int gpu : {call.gpu, to_gpu, from_gpu}) {
+            machine.gpus[gpu].serialised.join(stream.clock);
+            machine.gpus[gpu].all_work.join(stream.clock);
+        }
+        return result;
+    });
+}
+
+cudaError_t fill(const Call& call, Place place, cudaExtent extent, int value, Queue queue) {
+    if (is_empty(extent)) return cudaSuccess;
+    Machine& machine = call.machine;
+    std::optional<End> end = resolve(machine.memory, place, extent);
+    if (!pitch_fits(place, extent) || !end || end->allocation == nullptr)
+        return cudaErrorInvalidValue;
+    Stream& stream = call.stream(queue.stream);
+    if (!machine.can_reach(stream.gpu, *end->allocation))
+        stop(call.name, " in ", stream.name, " of GPU ", stream.gpu, " writes ",
+             Hex{end->address()}, ", ",
+             end->allocation->describe(end->address() - end->allocation->address),
+             ", without peer access");
+    Work work = machine.enqueue(stream, call.name);
+    if (machine.gpus[stream.gpu].fault == cudaSuccess) {
+        touch(machine, work, *end, extent, AccessKind::write);
+        for_each_row(extent, [&](std::size_t y, std::size_t z) {
+            std::memset(end->row(y, z, extent.width), value, extent.width);
+        });
+    }
+    bool blocks = !queue.asynchronous && end->on_host();
+    return blocks ? machine.synchronize(stream.gpu, work.clock) : cudaSuccess;
+}
+
+cudaError_t locate_symbol(const Call& call, const void* symbol, std::size_t offset,
+                          std::size_t count, void*& address) {
+    Variable* variable = program().variable(symbol);
+    if (variable == nullptr) return cudaErrorInvalidSymbol;
+    const Allocation& instance = program().instance(*variable, call.gpu, call.machine.memory);
+    if (!instance.holds(instance.address + offset, count)) return cudaErrorInvalidValue;
+    address = reinterpret_cast<void*>(instance.address + offset);
+    return cudaSuccess;
+}
+
+}  // namespace gpupart::sim

@@ -1,0 +1,41 @@
+// Copies and memsets. Each is a box of rows, with the waits that CUDA's documentation promises.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/sim/api/call.h"
+
+namespace gpupart::sim {
+
+/// Where a box lies: its first byte, and the distances between its rows and its slices.
+struct Place {
+    const void* first;
+    std::size_t pitch = 0, slice_pitch = 0;
+};
+
+Place place_of(const cudaPitchedPtr& array, const cudaPos& position);
+
+struct Queue {
+    cudaStream_t stream;
+    bool asynchronous;  ///< The call's name says so. Some of the others do not block either.
+};
+
+struct Copy {
+    Place to, from;
+    cudaExtent extent;
+    cudaMemcpyKind kind;
+};
+
+cudaError_t copy_bytes(const Call& call, void* to, const void* from, std::size_t count,
+                       cudaMemcpyKind kind, Queue queue);
+/// A 2D or 3D copy that does not name its GPUs.
+cudaError_t copy_box(const Call& call, const Copy& copy, Queue queue);
+cudaError_t copy_between_peers(const Call& call, const Copy& copy, int to_gpu, int from_gpu,
+                               Queue queue);
+cudaError_t fill(const Call& call, Place place, cudaExtent extent, int value, Queue queue);
+
+/// The address of `count` bytes at `offset` in the current device's copy of a variable.
+cudaError_t locate_symbol(const Call& call, const void* symbol, std::size_t offset,
+                          std::size_t count, void*& address);
+
+}  // namespace gpupart::sim

@@ -1,0 +1,120 @@
+// printf, assert and the other functions of device code that talk to the user.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "runtime/sim/abi.h"
+#include "runtime/sim/grid.h"
+#include "runtime/sim/pages.h"
+#include "runtime/sim/stop.h"
+
+namespace gpupart::sim {
+namespace {
+
+std::string device_string(const char* address) {
+    if (address == nullptr) return "(null)";
+    AccessSite site{};
+    site.alignment = 1;
+    std::string result;
+    for (auto at = reinterpret_cast<Word>(address);; ++at) {
+        char next = *reinterpret_cast<const char*>(gpupart_sim_access(&site, at, 1));
+        if (next == '\0') return result;
+        result += next;
+    }
+}
+
+/// printf's arguments, each at its natural alignment.
+class Arguments {
+public:
+    explicit Arguments(const unsigned char* bytes) : bytes_(bytes) {}
+
+    template <typename T>
+    T take() {
+        T value{};
+        offset_ = round_up(offset_, sizeof value);
+        if (bytes_ != nullptr) std::memcpy(&value, bytes_ + offset_, sizeof value);
+        offset_ += sizeof value;
+        ++count_;
+        return value;
+    }
+
+    int count() const { return count_; }
+
+private:
+    const unsigned char* bytes_;
+    std::size_t offset_ = 0;
+    int count_ = 0;
+};
+
+template <typename T>
+std::string format_value(const std::string& conversion, T value) {
+    std::string result(std::max(std::snprintf(nullptr, 0, conversion.c_str(), value), 0), '\0');
+    std::snprintf(result.data(), result.size() + 1, conversion.c_str(), value);
+    return result;
+}
+
+/// Formats one conversion, such as "%-8.3f".
+std::string convert(std::string conversion, Arguments& arguments) {
+    for (std::size_t star = 0; (star = conversion.find('*')) != std::string::npos;)
+        conversion.replace(star, 1, std::to_string(arguments.take<int>()));
+    auto is_one_of = [&](std::string_view types) {
+        return types.find(conversion.back()) != std::string_view::npos;
+    };
+    if (is_one_of("%")) return "%";
+    if (is_one_of("s"))
+        return format_value(conversion, device_string(arguments.take<const char*>()).c_str());
+    if (is_one_of("p")) return format_value(conversion, arguments.take<void*>());
+    if (is_one_of("aAeEfFgG")) return format_value(conversion, arguments.take<double>());
+    if (!is_one_of("cdiouxX")) return conversion;
+    if (conversion.find_first_of("ljzt") != std::string::npos)
+        return format_value(conversion, arguments.take<long long>());
+    return format_value(conversion, arguments.take<int>());
+}
+
+}  // namespace
+
+std::int32_t gpupart_sim_vprintf(const char* format, const unsigned char* arguments) {
+    if (format == nullptr) return -1;
+    std::string pattern = device_string(format), output;
+    Arguments rest(arguments);
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+        std::size_t last = pattern[at] == '%'
+                               ? pattern.find_first_not_of("#0123456789 +-.*hljzt", at + 1)
+                               : std::string::npos;
+        if (last == std::string::npos) {
+            output += pattern[at];
+        } else {
+            output += convert(pattern.substr(at, last - at + 1), rest);
+            at = last;
+        }
+    }
+    print_from_device(output);
+    return rest.count();
+}
+
+void gpupart_sim_assert(const char* condition, const char* file, unsigned line,
+                        const char* function, Word /*character_size*/) {
+    const std::uint32_t* block = gpupart_sim_registers + block_index;
+    const std::uint32_t* thread = gpupart_sim_registers + thread_index;
+    std::fprintf(
+        stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+        device_string(file).c_str(), line, device_string(function).c_str(), block[0], block[1],
+        block[2], thread[0], thread[1], thread[2], device_string(condition).c_str());
+    raise_fault(cudaErrorAssert);
+}
+
+void gpupart_sim_trap() { raise_fault(cudaErrorLaunchFailure); }
+
+void gpupart_sim_stop(const char* file, Word line, const char* does) {
+    stop(describe_thread({file, line}), " ", does);
+}
+
+Word gpupart_sim_clock() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace gpupart::sim

@@ -1,0 +1,256 @@
+#include "runtime/sim/grid.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/sim/block.h"
+#include "runtime/sim/fiber.h"
+#include "runtime/sim/program.h"
+#include "runtime/sim/stop.h"
+
+namespace gpupart::sim {
+
+std::uint32_t gpupart_sim_registers[register_count];
+alignas(1024) unsigned char gpupart_sim_dynamic_shared[max_shared_size];
+
+namespace {
+
+/// A thread that polls this often lets the rest of its block run.
+constexpr unsigned polls_per_turn = 32;
+/// A block that takes this many such turns lets another block run. The blocks of a cooperative
+/// launch are meant to wait for each other, so they do that sooner.
+constexpr unsigned turns_per_block = 4096, turns_per_cooperative_block = 2;
+
+template <typename Triple>
+void set_registers(Register first, Triple value) {
+    gpupart_sim_registers[first] = value.x;
+    gpupart_sim_registers[first + 1] = value.y;
+    gpupart_sim_registers[first + 2] = value.z;
+}
+
+std::string show_registers(Register first) {
+    const std::uint32_t* value = gpupart_sim_registers + first;
+    return text("(", value[0], ",", value[1], ",", value[2], ")");
+}
+
+std::vector<Fiber*>& idle_fibers() {
+    static auto* fibers = new std::vector<Fiber*>;
+    return *fibers;
+}
+
+class Grid {
+public:
+    explicit Grid(const Launch& launch) : launch_(launch) {}
+
+    cudaError_t run();
+
+    const Launch& launch() const { return launch_; }
+    Block& block() { return *resident_.front(); }
+    Thread& thread() { return *thread_; }
+
+    /// Leaves the thread that its block has just put aside. Returns what it waited for.
+    Word wait() {
+        Thread& waiting = thread();
+        waiting.fiber->suspend();
+        return waiting.result;
+    }
+
+    /// Whether the thread has polled for so long that others should run.
+    bool poll() {
+        if (++thread().polls % polls_per_turn != 0) return false;
+        ++turns_;
+        return true;
+    }
+
+    void fail(cudaError_t fault) {
+        fault_ = fault;
+        wait();
+    }
+
+private:
+    static void run_threads(Fiber& fiber);
+
+    bool blocks_left() const { return next_index_.z < launch_.grid.z; }
+    void start_next(Block& block);
+    void run_block();
+    void switch_block();
+    void enter(Thread& thread);
+    std::vector<Region> shared_memory() const;
+    void abandon_threads();
+
+    const Launch& launch_;
+    std::deque<std::unique_ptr<Block>> resident_;  ///< The running one first.
+    uint3 next_index_{0, 0, 0};
+    Thread* thread_ = nullptr;
+    unsigned turns_ = 0;
+    cudaError_t fault_ = cudaSuccess;
+};
+
+Grid* running = nullptr;
+
+cudaError_t Grid::run() {
+    set_registers(block_size, launch_.block);
+    set_registers(grid_size, launch_.grid);
+    gpupart_sim_registers[dynamic_shared_size] = launch_.dynamic_shared;
+    gpupart_sim_registers[grid_workspace_high] = launch_.workspace >> 32;
+    gpupart_sim_registers[grid_workspace_low] = launch_.workspace;
+    fill_with_garbage(gpupart_sim_dynamic_shared, launch_.dynamic_shared, launch_.gpu);
+
+    start_next(*resident_.emplace_back(std::make_unique<Block>(launch_.block)));
+    while (!resident_.empty()) {
+        run_block();
+        if (fault_ != cudaSuccess) {
+            abandon_threads();
+            break;
+        }
+        if (block().finished() && blocks_left())
+            start_next(block());
+        else
+            switch_block();
+    }
+    return fault_;
+}
+
+void Grid::start_next(Block& block) {
+    block.start(next_index_);
+    if (++next_index_.x < launch_.grid.x) return;
+    next_index_.x = 0;
+    if (++next_index_.y < launch_.grid.y) return;
+    next_index_.y = 0;
+    ++next_index_.z;
+}
+
+/// Runs the block until it ends, faults, or seems to wait for another block.
+void Grid::run_block() {
+    set_registers(block_index, block().index);
+    unsigned turns = launch_.workspace != 0 ? turns_per_cooperative_block : turns_per_block;
+    for (turns_ = 0; turns_ < turns && !block().finished() && fault_ == cudaSuccess;) {
+        Thread* next = block().next();
+        if (next == nullptr)
+            stop("kernel '", launch_.kernel->name, "' on GPU ", launch_.gpu, " hangs in block ",
+                 show_registers(block_index),
+                 ": its threads wait at different barriers or warp operations");
+        if (next->fiber == nullptr) {
+            if (idle_fibers().empty()) idle_fibers().push_back(new Fiber(run_threads));
+            next->fiber = idle_fibers().back();
+            idle_fibers().pop_back();
+        }
+        enter(*next);
+        next->fiber->resume();
+    }
+}
+
+/// Runs the thread that was entered, and after it those that have not yet started.
+void Grid::run_threads(Fiber& fiber) {
+    Grid& grid = *running;
+    for (;;) {
+        grid.launch_.kernel->entry(grid.launch_.arguments);
+        grid.block().end(grid.thread());
+        Thread* next = grid.block().next_new();
+        if (next == nullptr) break;
+        next->fiber = &fiber;
+        grid.enter(*next);
+    }
+    idle_fibers().push_back(&fiber);
+}
+
+/// Goes on with a new block if the GPU has room for one, else with the one that waited longest.
+void Grid::switch_block() {
+    std::unique_ptr<Block> last = std::move(resident_.front());
+    resident_.pop_front();
+    std::size_t per_multiprocessor = std::min<std::size_t>(
+        blocks_per_multiprocessor, threads_per_multiprocessor / last->threads().size());
+    if (!last->finished()) {
+        for (Region region : shared_memory())
+            last->saved_shared.insert(last->saved_shared.end(), region.begin,
+                                      region.begin + region.size);
+        resident_.push_back(std::move(last));
+    }
+    if (blocks_left() && resident_.size() < multiprocessors * per_multiprocessor) {
+        start_next(*resident_.emplace_front(std::make_unique<Block>(launch_.block)));
+    } else if (!resident_.empty() && !block().saved_shared.empty()) {
+        const unsigned char* saved = block().saved_shared.data();
+        for (Region region : shared_memory()) {
+            std::memcpy(region.begin, saved, region.size);
+            saved += region.size;
+        }
+        block().saved_shared.clear();
+    }
+}
+
+void Grid::enter(Thread& thread) {
+    thread_ = &thread;
+    set_registers(thread_index, thread.index);
+    gpupart_sim_registers[lane_index] = thread.rank % warp_size;
+    gpupart_sim_registers[warp_index] = thread.rank / warp_size;
+}
+
+std::vector<Region> Grid::shared_memory() const {
+    std::vector<Region> regions = program().shared_variables();
+    regions.push_back({gpupart_sim_dynamic_shared, launch_.dynamic_shared});
+    return regions;
+}
+
+void Grid::abandon_threads() {
+    for (auto& block : resident_) {
+        for (Thread& thread : block->threads()) {
+            if (thread.fiber == nullptr) continue;
+            thread.fiber->restart();
+            idle_fibers().push_back(thread.fiber);
+        }
+    }
+}
+
+}  // namespace
+
+cudaError_t run_grid(const Launch& launch) {
+    Grid grid(launch);
+    running = &grid;
+    cudaError_t fault = grid.run();
+    running = nullptr;
+    return fault;
+}
+
+void raise_fault(cudaError_t fault) {
+    running->fail(fault);
+    std::abort();  // The thread is never resumed.
+}
+
+std::string describe_thread(Location location) {
+    const Launch& launch = running->launch();
+    return text(location.line == 0 ? "" : text(location.file, ":", location.line, ": "), "kernel '",
+                launch.kernel->name, "' on GPU ", launch.gpu, ", in thread ",
+                show_registers(thread_index), " of block ", show_registers(block_index), ",");
+}
+
+Region thread_stack() { return running->thread().fiber->stack(); }
+
+Word gpupart_sim_barrier(BarrierOp op, Word barrier, Word threads, Word predicate) {
+    running->block().barrier(running->thread(), op, barrier, threads, predicate != 0);
+    return op == BarrierOp::arrive ? 0 : running->wait();
+}
+
+Word gpupart_sim_warp(WarpOp op, Word mask, Word value, Word lane, Word clamp) {
+    LaneOperands operands{value, static_cast<std::uint32_t>(lane),
+                          static_cast<std::uint32_t>(clamp)};
+    running->block().warp_operation(running->thread(), op, mask, operands);
+    return running->wait();
+}
+
+Word gpupart_sim_converge(Word place) {
+    running->poll();  // Converging lets the others run in any case.
+    running->block().converge(running->thread(), place);
+    return running->wait();
+}
+
+void gpupart_sim_poll() {
+    if (!running->poll()) return;
+    running->block().yield(running->thread());
+    running->wait();
+}
+
+}  // namespace gpupart::sim

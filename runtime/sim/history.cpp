@@ -1,0 +1,77 @@
+#include "runtime/sim/history.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace gpupart::sim {
+namespace {
+
+bool conflict(AccessKind a, AccessKind b) { return a != b || a == AccessKind::write; }
+
+/// The first of the disjoint spans that ends after `offset`.
+template <typename Spans>
+auto first_reaching(Spans& spans, std::uint64_t offset) {
+    auto span = spans.upper_bound(offset);
+    if (span != spans.begin() && std::prev(span)->second.end > offset) --span;
+    return span;
+}
+
+}  // namespace
+
+void Clock::set(std::size_t stream, std::uint64_t tick) {
+    if (stream >= ticks_.size()) ticks_.resize(stream + 1);
+    ticks_[stream] = tick;
+}
+
+void Clock::join(const Clock& other) {
+    if (other.ticks_.size() > ticks_.size()) ticks_.resize(other.ticks_.size());
+    for (std::size_t stream = 0; stream < other.ticks_.size(); ++stream)
+        ticks_[stream] = std::max(ticks_[stream], other.ticks_[stream]);
+}
+
+std::optional<Race> History::find_race(AccessKind kind, const Runs& runs,
+                                       const Clock& clock) const {
+    for (const Lane& lane : lanes_) {
+        std::uint64_t known = clock[lane.stream];
+        if (lane.last_tick <= known || !conflict(kind, lane.kind)) continue;
+        for (Run run : runs)
+            for (auto span = first_reaching(lane.spans, run.begin);
+                 span != lane.spans.end() && span->first < run.end; ++span)
+                if (span->second.operation->tick > known)
+                    return Race{span->second.operation, lane.kind,
+                                std::max(run.begin, span->first)};
+    }
+    return std::nullopt;
+}
+
+void History::record(AccessKind kind, const Runs& runs, const OperationRef& operation) {
+    auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& other) {
+        return other.stream == operation->stream && other.kind == kind;
+    });
+    if (lane == lanes_.end()) lane = lanes_.insert(lane, Lane{operation->stream, kind, 0, {}});
+    lane->last_tick = operation->tick;
+    for (Run run : runs) lane->assign(run, operation);
+}
+
+void History::forget(const Clock& finished) {
+    auto done = [&](const Lane& lane) { return lane.last_tick <= finished[lane.stream]; };
+    lanes_.erase(std::remove_if(lanes_.begin(), lanes_.end(), done), lanes_.end());
+}
+
+void History::Lane::assign(Run run, const OperationRef& operation) {
+    auto span = first_reaching(spans, run.begin);
+    if (span != spans.end() && Run{span->first, span->second.end} == run) {
+        span->second.operation = operation;  // Iterated programs take this path.
+        return;
+    }
+    while (span != spans.end() && span->first < run.end) {
+        if (span->second.end > run.end) spans.emplace_hint(std::next(span), run.end, span->second);
+        if (span->first < run.begin)
+            (span++)->second.end = run.begin;
+        else
+            span = spans.erase(span);
+    }
+    spans.emplace_hint(span, run.begin, Span{run.end, operation});
+}
+
+}  // namespace gpupart::sim

@@ -1,0 +1,161 @@
+#include "runtime/sim/machine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/sim/stop.h"
+
+namespace gpupart::sim {
+namespace {
+
+/// Handles are never used twice, and keep clear of the constants for the default streams.
+template <typename Handle>
+Handle handle_for(std::uint64_t number) {
+    return reinterpret_cast<Handle>(0x1000 + 16 * number);
+}
+
+std::string describe(const Operation& operation, AccessKind kind) {
+    return text(operation.name, " in ", operation.stream_name, " of GPU ", operation.gpu, " ",
+                verb(kind));
+}
+
+}  // namespace
+
+const char* verb(AccessKind kind) {
+    if (kind == AccessKind::atomic) return "updates atomically";
+    return kind == AccessKind::read ? "reads" : "writes";
+}
+
+void report_race(const Race& race, const Allocation& allocation, const std::string& later) {
+    stop("race: ", later, " ", Hex{allocation.address + race.offset}, " (",
+         allocation.describe(race.offset), "), which ", describe(*race.earlier, race.earlier_kind),
+         ", and nothing orders the two");
+}
+
+Machine::Machine(Settings machine_settings)
+    : settings(std::move(machine_settings)), memory(settings), gpus(settings.gpus) {
+    for (int gpu = 0; gpu < settings.gpus; ++gpu) reset(gpu);
+}
+
+bool Machine::can_reach(int gpu, const Allocation& allocation) const {
+    if (!allocation.on_gpu() || allocation.gpu == gpu) return true;
+    return allocation.pool != nullptr ? allocation.pool->granted[gpu]
+                                      : gpus[gpu].peers[allocation.gpu];
+}
+
+void Machine::reset(int gpu) {
+    host_.join(gpus[gpu].all_work);
+    memory.free_all_of(gpu);
+    for (auto next = streams_.begin(); next != streams_.end();)
+        if (auto stream = next++; stream->second.gpu == gpu) destroy_stream(stream->first);
+    for (auto next = events_.begin(); next != events_.end();)
+        if (auto event = next++; event->second.gpu == gpu) events_.erase(event);
+    for (Gpu& other : gpus) other.peers.reset(gpu);
+    gpus[gpu] = {};
+    gpus[gpu].default_pool = gpus[gpu].pool = &pools.emplace_back(Pool{gpu, {}});
+}
+
+cudaStream_t Machine::create_stream(int gpu, StreamKind kind, const std::string& name) {
+    // Clocks stay short if a new stream takes the slot of one whose work is known to be over.
+    auto spare = std::find_if(spare_slots_.begin(), spare_slots_.end(),
+                              [&](std::size_t slot) { return host_[slot] == ticks_[slot]; });
+    std::size_t slot = ticks_.size();
+    if (spare == spare_slots_.end()) {
+        ticks_.push_back(0);
+    } else {
+        slot = *spare;
+        spare_slots_.erase(spare);
+    }
+    auto* handle = handle_for<cudaStream_t>(++handles_);
+    std::string shown = name.empty() ? text("stream ", ++named_streams_) : name;
+    streams_.emplace(handle, Stream{gpu, kind, shown, handles_, slot, {}});
+    return handle;
+}
+
+Stream* Machine::find_stream(cudaStream_t handle, int gpu) {
+    if (handle == nullptr || handle == cudaStreamLegacy) {
+        cudaStream_t& legacy = gpus[gpu].legacy;
+        if (legacy == nullptr)
+            legacy = create_stream(gpu, StreamKind::legacy, "the default stream");
+        handle = legacy;
+    } else if (handle == cudaStreamPerThread) {
+        cudaStream_t& own = gpus[gpu].per_thread[std::this_thread::get_id()];
+        if (own == nullptr) own = create_stream(gpu, StreamKind::blocking, "a per-thread stream");
+        handle = own;
+    }
+    auto found = streams_.find(handle);
+    return found == streams_.end() ? nullptr : &found->second;
+}
+
+void Machine::destroy_stream(cudaStream_t handle) {
+    spare_slots_.push_back(streams_.at(handle).slot);
+    streams_.erase(handle);
+}
+
+cudaEvent_t Machine::create_event(int gpu, unsigned flags) {
+    auto* handle = handle_for<cudaEvent_t>(++handles_);
+    events_.emplace(handle, Event{gpu, flags, {}, {}});
+    return handle;
+}
+
+Event* Machine::find_event(cudaEvent_t handle) {
+    auto found = events_.find(handle);
+    return found == events_.end() ? nullptr : &found->second;
+}
+
+Pool* Machine::find_pool(cudaMemPool_t handle) {
+    for (Pool& pool : pools)
+        if (&pool == reinterpret_cast<Pool*>(handle) && !pool.destroyed) return &pool;
+    return nullptr;
+}
+
+const Clock& Machine::catch_up(Stream& stream) {
+    const Gpu& gpu = gpus[stream.gpu];
+    stream.clock.join(host_);
+    stream.clock.join(gpu.serialised);
+    if (stream.kind == StreamKind::legacy) stream.clock.join(gpu.blocking_work);
+    if (stream.kind == StreamKind::blocking) stream.clock.join(gpu.legacy_work);
+    return stream.clock;
+}
+
+Work Machine::enqueue(Stream& stream, std::string name) {
+    catch_up(stream);
+    std::uint64_t tick = ++ticks_[stream.slot];
+    stream.clock.set(stream.slot, tick);
+    publish(stream);
+    return {std::make_shared<Operation>(
+                Operation{std::move(name), stream.name, stream.gpu, stream.slot, tick}),
+            stream.clock};
+}
+
+void Machine::wait(Stream& stream, const Clock& clock) {
+    catch_up(stream);
+    stream.clock.join(clock);
+    publish(stream);
+}
+
+void Machine::publish(const Stream& stream) {
+    Gpu& gpu = gpus[stream.gpu];
+    gpu.all_work.join(stream.clock);
+    if (stream.kind == StreamKind::legacy) gpu.legacy_work.join(stream.clock);
+    if (stream.kind == StreamKind::blocking) gpu.blocking_work.join(stream.clock);
+}
+
+cudaError_t Machine::synchronize(int gpu, const Clock& clock) {
+    host_.join(clock);
+    flush_device_output();
+    gpus[gpu].fault_seen = gpus[gpu].fault != cudaSuccess;
+    return gpus[gpu].fault;
+}
+
+void Machine::touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs) {
+    if (runs.empty()) return;
+    allocation.history.forget(host_);
+    if (auto race = allocation.history.find_race(kind, runs, work.clock))
+        report_race(*race, allocation, describe(*work.operation, kind));
+    allocation.history.record(kind, runs, work.operation);
+    if (allocation.written != nullptr && kind != AccessKind::read)
+        for (Run run : runs) allocation.written->insert(run.begin, run.end - run.begin);
+}
+
+}  // namespace gpupart::sim

@@ -1,0 +1,136 @@
+// The simulated GPUs, their streams and events, and what is ordered after what.
+//
+// All work runs at once, inside the call that enqueues it, which is one of the schedules that CUDA
+// allows. The clocks record only the order that CUDA promises, so the race check holds the program
+// to every other schedule too. Host threads share one clock: how they synchronise is not visible.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/sim/history.h"
+#include "runtime/sim/memory.h"
+#include "runtime/sim/settings.h"
+
+namespace gpupart::sim {
+
+enum class StreamKind { legacy, blocking, non_blocking };
+
+struct Stream {
+    int gpu;
+    StreamKind kind;
+    std::string name;
+    std::uint64_t id;
+    std::size_t slot;  ///< Its place in a clock.
+    Clock clock;
+    int priority = 0;
+};
+
+struct Event {
+    int gpu;
+    unsigned flags;
+    Clock clock;
+    std::optional<std::chrono::steady_clock::time_point> recorded;
+};
+
+struct FunctionAttributes {
+    std::optional<int> max_dynamic_shared;
+    int carveout = -1;
+};
+
+/// What a reset of the GPU discards.
+struct Gpu {
+    cudaStream_t legacy = nullptr;
+    std::map<std::thread::id, cudaStream_t> per_thread;
+    Clock all_work;
+    Clock blocking_work;  ///< What the legacy stream waits for.
+    Clock legacy_work;    ///< What blocking streams wait for.
+    Clock serialised;     ///< What every stream waits for.
+    GpuSet peers;         ///< Whose memory this GPU has enabled access to.
+    Pool *default_pool = nullptr, *pool = nullptr;
+    std::map<const KernelCode*, FunctionAttributes> functions;
+    std::map<cudaLimit, std::size_t> limits;
+    unsigned flags = 0;
+    cudaFuncCache cache_config = cudaFuncCachePreferNone;
+    cudaError_t fault = cudaSuccess;  ///< Of a kernel. No further work runs on the GPU.
+    bool fault_seen = false;          ///< The host has waited for the GPU since.
+};
+
+struct Statistics {
+    std::uint64_t copied_bytes = 0;    ///< From one GPU to another.
+    std::uint64_t accessed_bytes = 0;  ///< Of a peer's memory, by kernels.
+    std::uint64_t launches = 0, checked_launches = 0;
+
+    std::uint64_t peer_bytes() const { return copied_bytes + accessed_bytes; }
+};
+
+/// An operation that has just been put in its stream.
+struct Work {
+    OperationRef operation;
+    const Clock& clock;
+};
+
+class Machine {
+public:
+    explicit Machine(Settings machine_settings);
+
+    const Settings settings;
+    Memory memory;
+    std::vector<Gpu> gpus;
+    std::deque<Pool> pools;
+    Statistics statistics;
+
+    bool exists(int gpu) const { return gpu >= 0 && gpu < settings.gpus; }
+    /// Whether work on the GPU can reach the memory directly.
+    bool can_reach(int gpu, const Allocation& allocation) const;
+    void reset(int gpu);
+
+    cudaStream_t create_stream(int gpu, StreamKind kind, const std::string& name = "");
+    /// Resolves the default streams on `gpu`. Null if the handle is not that of a live stream.
+    Stream* find_stream(cudaStream_t handle, int gpu);
+    void destroy_stream(cudaStream_t handle);
+
+    cudaEvent_t create_event(int gpu, unsigned flags);
+    Event* find_event(cudaEvent_t handle);
+    void destroy_event(cudaEvent_t handle) { events_.erase(handle); }
+
+    Pool* find_pool(cudaMemPool_t handle);
+
+    /// Orders the stream after all that its next operation waits for without being told.
+    const Clock& catch_up(Stream& stream);
+    Work enqueue(Stream& stream, std::string name);
+    void wait(Stream& stream, const Clock& clock);
+    /// The host waits for work of the GPU, and so learns of a fault there.
+    cudaError_t synchronize(int gpu, const Clock& clock);
+    const Clock& host_clock() const { return host_; }
+
+    /// Notes an access, and stops the program if it races with an earlier one.
+    void touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs);
+
+private:
+    void publish(const Stream& stream);
+
+    Clock host_;
+    std::unordered_map<cudaStream_t, Stream> streams_;
+    std::unordered_map<cudaEvent_t, Event> events_;
+    std::uint64_t handles_ = 0, named_streams_ = 0;
+    std::vector<std::uint64_t> ticks_;  ///< By slot.
+    std::vector<std::size_t> spare_slots_;
+};
+
+/// "reads", "writes" or "updates atomically"
+const char* verb(AccessKind kind);
+
+[[noreturn]] void report_race(const Race& race, const Allocation& allocation,
+                              const std::string& later);
+
+}  // namespace gpupart::sim

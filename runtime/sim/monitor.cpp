@@ -1,0 +1,253 @@
+#include "runtime/sim/monitor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/sim/program.h"
+#include "runtime/sim/stop.h"
+
+namespace gpupart::sim {
+namespace {
+
+using exec::AddressRange;
+using Ranges = std::vector<AddressRange>;
+
+Monitor* current_monitor = nullptr;
+/// A site's window holds only in the generation that made it.
+Word generation = 0;
+
+bool holds(Region region, Word address) {
+    return address - reinterpret_cast<Word>(region.begin) < region.size;
+}
+
+/// Joins neighbours, so that an access that is covered lies in one range.
+void coalesce(Ranges& ranges) {
+    Ranges joined;
+    for (AddressRange range : ranges) {
+        if (!joined.empty() && joined.back().end == range.begin)
+            joined.back().end = range.end;
+        else
+            joined.push_back(range);
+    }
+    ranges = std::move(joined);
+}
+
+std::optional<AddressRange> range_at(const Ranges& ranges, Word address) {
+    auto range = std::partition_point(ranges.begin(), ranges.end(),
+                                      [&](AddressRange other) { return other.end <= address; });
+    if (range == ranges.end() || range->begin > address) return std::nullopt;
+    return *range;
+}
+
+AddressRange intersect(AddressRange a, AddressRange b) {
+    return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+
+ByteSet* touched_by(const Allocation& allocation, AccessKind kind) {
+    return allocation.touched[static_cast<std::size_t>(kind)].get();
+}
+
+[[noreturn]] void reject(const AccessSite& site, Word address, Word size, const std::string& why) {
+    stop(describe_thread(site.location), " ", verb(site.kind), " ", size,
+         size == 1 ? " byte at " : " bytes at ", Hex{address}, ", ", why);
+}
+
+const char* footprint_name(AccessKind kind) {
+    if (kind == AccessKind::atomic) return "reduce, or may-read and may-write,";
+    return kind == AccessKind::read ? "may-read" : "may-write";
+}
+
+}  // namespace
+
+Monitor::Monitor(Machine& machine, const Launch& launch,
+                 std::optional<exec::ObservedFootprint> footprint)
+    : machine_(machine), launch_(launch), footprint_(std::move(footprint)) {
+    current_monitor = this;
+    ++generation;
+    if (!footprint_) return;
+    for (Ranges* ranges : {&footprint_->may_read, &footprint_->may_write, &footprint_->reduce})
+        coalesce(*ranges);
+}
+
+Monitor::~Monitor() { current_monitor = nullptr; }
+
+Monitor& Monitor::current() { return *current_monitor; }
+
+void Monitor::admit(AccessSite& site, Word address, Word size) {
+    if (address % site.alignment != 0)
+        reject(site, address, size, text("which is not aligned to ", site.alignment, " bytes"));
+    site.generation = generation;
+    if (std::optional<Region> region = own_region(address)) {
+        site.base = site.storage = site.begin = reinterpret_cast<Word>(region->begin);
+        site.end = site.begin + region->size;
+        site.touched = nullptr;
+        if (size > site.end - address) reject(site, address, size, "which runs past its array");
+        if (site.kind != AccessKind::read && program().table_at(address) != nullptr)
+            reject(site, address, size, "which is read-only");
+        return;
+    }
+
+    Allocation* allocation = machine_.memory.find(address);
+    if (allocation == nullptr && holds({gpupart_sim_dynamic_shared, max_shared_size}, address))
+        reject(site, address, size,
+               text("past the launch's ", launch_.dynamic_shared, " bytes of shared memory"));
+    if (allocation == nullptr || allocation->freed || !allocation->holds(address, size))
+        reject(site, address, size, machine_.memory.describe_stray(address));
+    Word offset = address - allocation->address;
+    if (!machine_.can_reach(launch_.gpu, *allocation))
+        reject(site, address, size,
+               text(allocation->describe(offset), ", without ",
+                    allocation->pool != nullptr ? "access to that pool" : "peer access"));
+
+    // The window ends with the chunks that are filled by now.
+    constexpr Word chunk = Allocation::chunk_size;
+    allocation->bytes(offset, size);
+    AddressRange window{
+        allocation->address + offset / chunk * chunk,
+        allocation->address + std::min(round_up(offset + size, chunk), allocation->size)};
+    if (footprint_ && allocation->kind != MemoryKind::heap) {
+        std::optional<AddressRange> allowed = footprint_window(site.kind, address);
+        if (!allowed || allowed->end < address + size)
+            reject(site, address, size,
+                   text(allocation->describe(offset), ", outside the ", footprint_name(site.kind),
+                        " footprint of its partition of '", footprint_->kernel, "'"));
+        window = intersect(window, *allowed);
+    }
+
+    auto& touched = allocation->touched[static_cast<std::size_t>(site.kind)];
+    if (touched == nullptr) touched = std::make_unique<ByteSet>(allocation->size);
+    if (!std::exchange(allocation->in_use, true)) touched_.push_back(allocation);
+    site.begin = window.begin;
+    site.end = window.end;
+    site.base = allocation->address;
+    site.storage = reinterpret_cast<Word>(allocation->storage);
+    site.touched = touched.get();
+}
+
+std::optional<Region> Monitor::own_region(Word address) const {
+    if (machine_.memory.is_device_address(address)) return std::nullopt;
+    for (Region region :
+         {thread_stack(), Region{gpupart_sim_dynamic_shared, launch_.dynamic_shared}})
+        if (holds(region, address)) return region;
+    if (const Region* region = program().shared_at(address)) return *region;
+    if (const Region* region = program().table_at(address)) return *region;
+    return std::nullopt;
+}
+
+Space Monitor::space_of(Word address) const {
+    if (holds(thread_stack(), address)) return Space::local;
+    if (own_region(address))
+        return program().table_at(address) != nullptr ? Space::global : Space::shared;
+    const Allocation* allocation = machine_.memory.find(address);
+    bool constant = allocation != nullptr && allocation->variable != nullptr &&
+                    (allocation->variable->flags & Variable::constant) != 0;
+    return constant ? Space::constant : Space::global;
+}
+
+std::optional<AddressRange> Monitor::footprint_window(AccessKind kind, Word address) const {
+    if (kind == AccessKind::read) return range_at(footprint_->may_read, address);
+    if (kind == AccessKind::write) return range_at(footprint_->may_write, address);
+    if (auto reduced = range_at(footprint_->reduce, address)) return reduced;
+    auto read = range_at(footprint_->may_read, address);
+    auto written = range_at(footprint_->may_write, address);
+    if (!read || !written) return std::nullopt;
+    return intersect(*read, *written);
+}
+
+void Monitor::finish(const Work& work, bool faulted) {
+    if (footprint_ && !faulted) check_must_write();
+    for (Allocation* allocation : touched_) {
+        // Reads come last: what a kernel has written, it may read.
+        for (AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::read}) {
+            ByteSet* touched = touched_by(*allocation, kind);
+            if (touched == nullptr) continue;
+            Runs runs = touched->take();
+            machine_.touch(work, *allocation, kind, runs);
+            if (kind == AccessKind::read) check_unwritten(*allocation, runs);
+            if (allocation->on_gpu() && allocation->gpu != launch_.gpu)
+                machine_.statistics.accessed_bytes += byte_count(runs);
+        }
+        allocation->in_use = false;
+    }
+}
+
+void Monitor::check_must_write() const {
+    for (AddressRange range : footprint_->must_write) {
+        if (range.begin == range.end) continue;
+        const Allocation* allocation = machine_.memory.find(range.begin);
+        if (allocation == nullptr || !allocation->holds(range.begin, range.end - range.begin))
+            stop(describe_kernel(), " has a must-write footprint at ", Hex{range.begin}, ", ",
+                 machine_.memory.describe_stray(range.begin));
+        const ByteSet* stored = touched_by(*allocation, AccessKind::write);
+        const ByteSet* updated = touched_by(*allocation, AccessKind::atomic);
+        for (Run rest{range.begin - allocation->address, range.end - allocation->address};
+             rest.begin < rest.end; ++rest.begin) {
+            if (stored != nullptr) rest.begin = stored->first_missing(rest).value_or(rest.end);
+            if (rest.begin < rest.end && (updated == nullptr || !updated->contains(rest.begin)))
+                stop(describe_kernel(), " did not write ", Hex{allocation->address + rest.begin},
+                     ", ", allocation->describe(rest.begin),
+                     ", in the must-write footprint of its partition of '", footprint_->kernel,
+                     "'");
+        }
+    }
+}
+
+/// A constant's unwritten bytes are zero, which is wrong only if another GPU was given a value.
+void Monitor::check_unwritten(const Allocation& allocation, const Runs& read) const {
+    if (allocation.written == nullptr) return;
+    for (Run run : read) {
+        while (std::optional<Word> offset = allocation.written->first_missing(run)) {
+            auto reads = [&] {
+                return text(describe_kernel(), " reads ", Hex{allocation.address + *offset}, ", ",
+                            allocation.describe(*offset));
+            };
+            if (allocation.variable == nullptr) stop(reads(), ", which nothing has written");
+            for (const Allocation* other : program().instances(*allocation.variable))
+                if (other != nullptr && other->storage[*offset] != 0)
+                    stop(reads(), ", which was set on GPU ", other->gpu,
+                         " but never there: each GPU has its own copy of a __constant__ variable");
+            run.begin = *offset + 1;
+        }
+    }
+}
+
+std::string Monitor::describe_kernel() const {
+    const KernelCode& kernel = *launch_.kernel;
+    return text(kernel.location.file, ":", kernel.location.line, ": kernel '", kernel.name,
+                "' on GPU ", launch_.gpu);
+}
+
+Word gpupart_sim_access(AccessSite* site, Word address, Word size) {
+    if (site->generation != generation || address < site->begin || address >= site->end ||
+        size > site->end - address || (address & (site->alignment - 1)) != 0) {
+        if (size == 0) return address;
+        current_monitor->admit(*site, address, size);
+    }
+    Word offset = address - site->base;
+    if (site->touched != nullptr) static_cast<ByteSet*>(site->touched)->insert(offset, size);
+    return site->storage + offset;
+}
+
+Word gpupart_sim_space(Word address) {
+    return static_cast<Word>(current_monitor->space_of(address));
+}
+
+Word gpupart_sim_malloc(Word size) {
+    Memory& memory = current_monitor->machine().memory;
+    const Allocation* allocation = memory.allocate(MemoryKind::heap, current_monitor->gpu(), size);
+    return allocation == nullptr ? 0 : allocation->address;
+}
+
+void gpupart_sim_free(Word address) {
+    if (address == 0) return;
+    Memory& memory = current_monitor->machine().memory;
+    Allocation* allocation = memory.find(address);
+    if (allocation == nullptr || allocation->freed || allocation->kind != MemoryKind::heap ||
+        allocation->address != address)
+        stop(describe_thread({}), " frees ", Hex{address},
+             ", which is not a live result of malloc in a kernel");
+    memory.free(*allocation);
+    ++generation;
+}
+
+}  // namespace gpupart::sim

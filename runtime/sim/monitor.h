@@ -1,0 +1,53 @@
+// Checks and translates every access that a running kernel makes.
+//
+// An access must lie in memory that the kernel's GPU can reach and, if the runtime announced a
+// footprint for the launch, in that footprint. A successful check leaves a window of allowed
+// addresses at the instruction, so most accesses cost a comparison and a bit in a ByteSet. When the
+// kernel ends, those sets go to the race check.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/exec/observer.h"
+#include "runtime/sim/grid.h"
+#include "runtime/sim/machine.h"
+
+namespace gpupart::sim {
+
+/// While one exists, device code may run.
+class Monitor {
+public:
+    Monitor(Machine& machine, const Launch& launch,
+            std::optional<exec::ObservedFootprint> footprint);
+    Monitor(const Monitor&) = delete;
+    Monitor& operator=(const Monitor&) = delete;
+    ~Monitor();
+
+    static Monitor& current();
+
+    /// Makes the checks that need all of the kernel's accesses.
+    void finish(const Work& work, bool faulted);
+
+    /// Checks an access outside the site's window, and moves the window there.
+    void admit(AccessSite& site, Word address, Word size);
+    Space space_of(Word address) const;
+
+    Machine& machine() const { return machine_; }
+    int gpu() const { return launch_.gpu; }
+
+private:
+    /// The shared variable, table or stack that holds the address.
+    std::optional<Region> own_region(Word address) const;
+    std::optional<exec::AddressRange> footprint_window(AccessKind kind, Word address) const;
+    void check_must_write() const;
+    void check_unwritten(const Allocation& allocation, const Runs& read) const;
+    std::string describe_kernel() const;
+
+    Machine& machine_;
+    const Launch& launch_;
+    std::optional<exec::ObservedFootprint> footprint_;
+    std::vector<Allocation*> touched_;
+};
+
+}  // namespace gpupart::sim

@@ -1,0 +1,40 @@
+// How the simulator ends a program that broke a rule.
+#pragma once
+
+#include <cstdint>
+#include <sstream>
+#include <string>
+
+namespace gpupart::sim {
+
+/// The exit status after a violation, apart from those that programs commonly use.
+constexpr int violation_status = 70;
+
+/// Prints as an address.
+struct Hex {
+    std::uint64_t value;
+};
+
+inline std::ostream& operator<<(std::ostream& out, Hex hex) {
+    return out << "0x" << std::hex << hex.value << std::dec;
+}
+
+template <typename... Parts>
+std::string text(const Parts&... parts) {
+    std::ostringstream out;
+    (out << ... << parts);
+    return out.str();
+}
+
+/// Keeps what kernels print until the host next synchronises, as CUDA does.
+void print_from_device(const std::string& output);
+void flush_device_output();
+
+[[noreturn]] void stop_with(const std::string& message);
+
+template <typename... Parts>
+[[noreturn]] void stop(const Parts&... parts) {
+    stop_with(text(parts...));
+}
+
+}  // namespace gpupart::sim

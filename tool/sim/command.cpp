@@ -1,0 +1,115 @@
+#include "tool/sim/command.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
+
+#include <set>
+
+namespace gpupart::simcc {
+namespace {
+
+using llvm::StringRef;
+
+constexpr int simulated_architecture = 90;
+
+/// The newest that the simulated GPUs could run, or else the oldest.
+int choose_architecture(const std::set<int>& architectures) {
+    auto newer = architectures.upper_bound(simulated_architecture);
+    return newer == architectures.begin() ? *newer : *std::prev(newer);
+}
+
+/// Clang would name the dependency file and its target after the temporary output.
+void complete_dependencies(Command& command) {
+    Arguments& flags = command.dependencies;
+    auto has = [&](StringRef prefix) {
+        return llvm::any_of(flags, [&](StringRef flag) { return flag.starts_with(prefix); });
+    };
+    if (!has("-MD") && !has("-MMD")) return;
+    if (!has("-MT") && !has("-MQ")) flags.insert(flags.end(), {"-MQ", command.output});
+    if (has("-MF")) return;
+    llvm::SmallString<128> path(command.output);
+    llvm::sys::path::replace_extension(path, "d");
+    flags.insert(flags.end(), {"-MF", path.str().str()});
+}
+
+Arguments for_both_sides(const Command& command, const Files& files) {
+    // Contraction is off, so that kernels round as the host's reference code does.
+    Arguments arguments = {"-x",
+                           "cuda",
+                           "--cuda-path=" + command.toolkit,
+                           "--cuda-gpu-arch=sm_" + std::to_string(command.architecture),
+                           "--no-offload-new-driver",
+                           "-cuid=" + command.output,
+                           "-nocudalib",
+                           "-Xclang",
+                           "-target-sdk-version=12.9",
+                           "-Wno-unknown-cuda-version",
+                           "-Qunused-arguments",
+                           "-include",
+                           files.prelude,
+                           "-ffp-contract=off"};
+    llvm::append_range(arguments, command.common);
+    arguments.insert(arguments.end(),
+                     {"-isystem", command.toolkit + "/include/cccl", "-c", "-emit-llvm"});
+    return arguments;
+}
+
+}  // namespace
+
+llvm::Expected<Command> parse_command(llvm::ArrayRef<std::string> arguments) {
+    Command command;
+    std::set<int> architectures;
+    bool compiles = false;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        StringRef argument = arguments[i];
+        bool takes_value = llvm::is_contained({"-o", "-MF", "-MT", "-MQ", "-Xclang"}, argument);
+        if (takes_value && ++i == arguments.size())
+            return llvm::createStringError("'" + argument + "' needs a value");
+        if (argument == "-c") {
+            compiles = true;
+        } else if (argument == "-o") {
+            command.output = arguments[i];
+        } else if (argument.consume_front("--cuda-path=")) {
+            command.toolkit = argument.str();
+        } else if (argument.consume_front("--cuda-gpu-arch=") ||
+                   argument.consume_front("--offload-arch=")) {
+            int number = 0;
+            if (!argument.consume_front("sm_") || argument.consumeInteger(10, number))
+                return llvm::createStringError("'" + arguments[i] +
+                                               "' does not name an architecture such as sm_80");
+            architectures.insert(number);
+        } else {
+            if (argument == "-fgpu-rdc" || argument == "-fno-gpu-rdc")
+                command.relocatable = argument == "-fgpu-rdc";
+            Arguments& list = argument.starts_with("-M") ? command.dependencies : command.common;
+            list.push_back(argument.str());
+            if (takes_value) list.push_back(arguments[i]);
+        }
+    }
+    if (!compiles || command.output.empty())
+        return llvm::createStringError("usage: gpupart-simcc [CLANG_FLAGS] -c FILE.cu -o FILE.o");
+    if (!architectures.empty()) command.architecture = choose_architecture(architectures);
+    complete_dependencies(command);
+    return command;
+}
+
+Arguments host_arguments(const Command& command, const Files& files) {
+    Arguments arguments = for_both_sides(command, files);
+    llvm::append_range(arguments, command.dependencies);
+    // Given a binary for the GPU, even an empty one, Clang registers kernels and variables.
+    arguments.insert(arguments.end(), {"--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
+                                       "-Xclang", "/dev/null", "-o", files.host_bitcode});
+    return arguments;
+}
+
+Arguments device_arguments(const Command& command, const Files& files) {
+    Arguments arguments = for_both_sides(command, files);
+    arguments.insert(arguments.end(), {"--cuda-device-only", "-O1", "-Xclang",
+                                       "-disable-llvm-passes", "-gline-tables-only",
+                                       "-fdebug-compilation-dir=.", "-o", files.device_bitcode});
+    return arguments;
+}
+
+}  // namespace gpupart::simcc

@@ -1,0 +1,33 @@
+// gpupart-simcc's command line, and the two Clang commands that it stands for.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
+
+#include <string>
+#include <vector>
+
+namespace gpupart::simcc {
+
+using Arguments = std::vector<std::string>;
+
+struct Command {
+    std::string output;
+    std::string toolkit;  ///< Empty unless --cuda-path names one.
+    int architecture = 75;
+    bool relocatable = false;
+    Arguments common;        ///< For both sides; the input is among them.
+    Arguments dependencies;  ///< -MD and its kin, for the host side alone.
+};
+
+llvm::Expected<Command> parse_command(llvm::ArrayRef<std::string> arguments);
+
+/// The files that the Clang commands read and write, apart from the user's.
+struct Files {
+    std::string prelude, host_bitcode, device_bitcode;
+};
+
+Arguments host_arguments(const Command& command, const Files& files);
+Arguments device_arguments(const Command& command, const Files& files);
+
+}  // namespace gpupart::simcc

@@ -1,0 +1,42 @@
+// Writes the sim::Module that tells the simulated GPUs of a file's kernels and variables.
+#pragma once
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Support/Error.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace llvm {
+class Function;
+class GlobalVariable;
+class Module;
+}  // namespace llvm
+
+namespace gpupart::simcc {
+
+class SourceMap;
+class Words;
+
+struct Kernel {
+    llvm::Function* function;
+    std::uint64_t max_block_size;
+    std::uint64_t architecture;
+};
+
+/// What the device IR held before it was instrumented.
+struct Contents {
+    std::vector<Kernel> kernels;
+    std::vector<llvm::GlobalVariable*> variables, shared, tables;
+    llvm::SmallPtrSet<const llvm::GlobalVariable*, 4> managed;
+};
+
+/// The name under which the description is linked with the host's code.
+constexpr const char* description_name = "gpupart_sim_module";
+
+/// Also makes device code find each variable through its description, and registers the module
+/// before main. With `relocatable`, other files can reach the variables.
+llvm::Error describe(llvm::Module& module, const Contents& contents, bool relocatable, Words& words,
+                     SourceMap& source);
+
+}  // namespace gpupart::simcc

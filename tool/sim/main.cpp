@@ -1,0 +1,102 @@
+// gpupart-simcc: compiles one CUDA file, host and device code, for the simulated GPUs.
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/WithColor.h>
+
+#include "tool/sim/command.h"
+#include "tool/sim/object.h"
+
+namespace gpupart::simcc {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+/// One run of Clang. Its messages are held back, since both sides mostly say the same.
+class ClangRun {
+public:
+    ClangRun(const Arguments& arguments, std::string log) : log_(std::move(log)) {
+        std::vector<llvm::StringRef> line = {GPUPART_CLANG};
+        line.insert(line.end(), arguments.begin(), arguments.end());
+        process_ = llvm::sys::ExecuteNoWait(GPUPART_CLANG, line, std::nullopt,
+                                            {std::nullopt, std::nullopt, llvm::StringRef(log_)});
+    }
+
+    bool succeeds() const {
+        return process_.Pid != llvm::sys::ProcessInfo::InvalidPid &&
+               llvm::sys::Wait(process_, std::nullopt).ReturnCode == 0;
+    }
+
+    void print_messages() const {
+        if (auto messages = llvm::MemoryBuffer::getFile(log_))
+            llvm::errs() << (*messages)->getBuffer();
+    }
+
+private:
+    std::string log_;
+    llvm::sys::ProcessInfo process_;
+};
+
+/// A conda environment keeps the library two folders above the headers' root.
+llvm::Expected<std::string> find_math_library(const std::string& toolkit) {
+    for (const char* root : {"", "/../.."})
+        if (std::string path = toolkit + root + "/nvvm/libdevice/libdevice.10.bc"; fs::exists(path))
+            return path;
+    return llvm::createStringError(
+        "'" + toolkit + "' has no nvvm/libdevice: name a CUDA 13 toolkit with --cuda-path");
+}
+
+llvm::Error compile(Command command, llvm::StringRef own_folder) {
+    if (command.toolkit.empty()) command.toolkit = GPUPART_CUDA_ROOT;
+    llvm::Expected<std::string> math = find_math_library(command.toolkit);
+    if (!math) return math.takeError();
+    if (!fs::can_execute(GPUPART_CLANG))
+        return llvm::createStringError("cannot run " GPUPART_CLANG ": install Clang 22 there");
+    for (const std::string& argument : command.common)
+        if (fs::equivalent(argument, command.output))
+            return llvm::createStringError("the output would overwrite '" + argument + "'");
+
+    llvm::SmallString<128> temporary;
+    if (std::error_code error = fs::createUniqueDirectory("gpupart-simcc", temporary))
+        return llvm::createFileError(temporary, error);
+    llvm::scope_exit clean_up([&] { static_cast<void>(fs::remove_directories(temporary)); });
+    std::string folder = temporary.str().str();
+    Files files{own_folder.str() + "/sim_prelude.h", folder + "/host.bc", folder + "/device.bc"};
+
+    ClangRun host(host_arguments(command, files), folder + "/host.log");
+    ClangRun device(device_arguments(command, files), folder + "/device.log");
+    bool host_succeeded = host.succeeds(), device_succeeded = device.succeeds();
+    (host_succeeded && !device_succeeded ? device : host).print_messages();
+    if (!host_succeeded || !device_succeeded)
+        return llvm::createStringError("Clang could not compile the file for the simulator");
+    return write_object({files.host_bitcode, files.device_bitcode, *math},
+                        {command.toolkit + "/include/", command.relocatable}, command.output);
+}
+
+llvm::Error run(int count, char** values) {
+    llvm::BumpPtrAllocator allocator;
+    llvm::SmallVector<const char*> expanded(values + 1, values + count);
+    llvm::cl::ExpansionContext responses(allocator, llvm::cl::TokenizeGNUCommandLine);
+    if (llvm::Error error = responses.expandResponseFiles(expanded)) return error;
+    llvm::Expected<Command> command = parse_command(Arguments(expanded.begin(), expanded.end()));
+    if (!command) return command.takeError();
+    std::string self = fs::getMainExecutable(values[0], reinterpret_cast<void*>(&run));
+    return compile(*command, llvm::sys::path::parent_path(self));
+}
+
+}  // namespace
+}  // namespace gpupart::simcc
+
+int main(int argc, char** argv) {
+    llvm::InitLLVM llvm_lifetime(argc, argv);
+    if (llvm::Error error = gpupart::simcc::run(argc, argv)) {
+        llvm::WithColor::error(llvm::errs(), "gpupart-simcc") << toString(std::move(error)) << "\n";
+        return 1;
+    }
+    return 0;
+}

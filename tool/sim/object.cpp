@@ -1,0 +1,88 @@
+#include "tool/sim/object.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "runtime/sim/abi.h"
+#include "tool/sim/describe.h"
+
+namespace gpupart::simcc {
+namespace {
+
+/// Makes the host's registration calls refer to the device code's description.
+void connect(llvm::Module& module) {
+    llvm::GlobalVariable* description = module.getNamedGlobal(description_name);
+    description->setLinkage(llvm::GlobalValue::InternalLinkage);
+    for (llvm::Function& function : module)
+        if (function.getName().starts_with("__cudaRegisterLinkedBinary"))
+            function.setName("gpupart_sim_register_linked");
+    llvm::GlobalVariable* wrapper = module.getNamedGlobal("__cuda_fatbin_wrapper");
+    if (wrapper == nullptr) return;  // The file has nothing for the host to register.
+    auto* fields = llvm::cast<llvm::ConstantStruct>(wrapper->getInitializer());
+    wrapper->setInitializer(llvm::ConstantStruct::get(
+        fields->getType(),
+        {llvm::ConstantInt::get(fields->getOperand(0)->getType(), sim::module_magic),
+         fields->getOperand(1), description, fields->getOperand(3)}));
+    wrapper->setSection("");
+}
+
+llvm::Error compile(llvm::Module& module, llvm::raw_pwrite_stream& out) {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+    std::string problem;
+    const llvm::Target* target =
+        llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
+    if (target == nullptr) return llvm::createStringError(problem);
+    llvm::TargetOptions options;
+    options.UseInitArray = true;
+    options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    // Host functions of an unoptimised build are marked so, and still take the quick path.
+    std::unique_ptr<llvm::TargetMachine> machine(
+        target->createTargetMachine(module.getTargetTriple(), "", "", options, llvm::Reloc::PIC_,
+                                    std::nullopt, llvm::CodeGenOptLevel::Less));
+    llvm::legacy::PassManager passes;
+    if (machine->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::ObjectFile))
+        return llvm::createStringError("LLVM cannot write object files for this machine");
+    passes.run(module);
+    if (module.getContext().getDiagHandlerPtr()->HasErrors)
+        return llvm::createStringError("code generation failed");
+    return llvm::Error::success();
+}
+
+}  // namespace
+
+llvm::Error write_object(const Bitcode& bitcode, const LoweringOptions& options,
+                         llvm::StringRef output) {
+    llvm::LLVMContext context;
+    llvm::SMDiagnostic problem;
+    auto host = llvm::parseIRFile(bitcode.host, problem, context);
+    auto device = llvm::parseIRFile(bitcode.device, problem, context);
+    auto math = llvm::getLazyIRFileModule(bitcode.math, problem, context);
+    if (!host || !device || !math)
+        return llvm::createStringError(problem.getFilename() + ": " + problem.getMessage());
+
+    if (llvm::Error error = lower(*device, std::move(math), *host, options)) return error;
+    if (llvm::verifyModule(*device, &llvm::errs()) ||
+        llvm::Linker::linkModules(*host, std::move(device)))
+        return llvm::createStringError("the device code could not be lowered for the simulator");
+    connect(*host);
+
+    llvm::SmallString<0> object;
+    llvm::raw_svector_ostream buffer(object);
+    if (llvm::Error error = compile(*host, buffer)) return error;
+    return llvm::writeToOutput(output, [&](llvm::raw_ostream& out) {
+        out << object;
+        return llvm::Error::success();
+    });
+}
+
+}  // namespace gpupart::simcc

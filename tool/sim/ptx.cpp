@@ -1,0 +1,317 @@
+#include "tool/sim/ptx.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+
+#include <optional>
+#include <tuple>
+
+#include "tool/sim/intrinsics.h"
+#include "tool/sim/ptx_step.h"
+
+namespace gpupart::simcc {
+namespace ptx {
+namespace {
+
+std::optional<Type> parse_type(llvm::StringRef text) {
+    if (text == "pred") return predicate;
+    Type type{Type::untyped, 0};
+    if (text.consume_front("bf"))
+        type.kind = Type::bfloat;
+    else if (text.consume_front("f"))
+        type.kind = Type::ieee;
+    else if (text.consume_front("s"))
+        type.kind = Type::signed_integer;
+    else if (text.consume_front("u"))
+        type.kind = Type::unsigned_integer;
+    else if (!text.consume_front("b"))
+        return std::nullopt;
+    if (type.is_float() && text == "16x2") return Type{type.kind, 16, 2};
+    if (text.getAsInteger(10, type.bits) || type.bits > 64) return std::nullopt;
+    return type;
+}
+
+llvm::Value* load_register(Builder& b, unsigned index) {
+    llvm::Constant* registers = b.GetInsertBlock()->getModule()->getOrInsertGlobal(
+        (abi_prefix + "registers").str(),
+        llvm::ArrayType::get(b.getInt32Ty(), sim::register_count));
+    return b.CreateLoad(b.getInt32Ty(), b.CreateConstGEP1_32(b.getInt32Ty(), registers, index));
+}
+
+/// The lanes that stand in `relation` to this one.
+llvm::Value* lane_mask(Builder& b, llvm::StringRef relation) {
+    llvm::Value* own = b.CreateShl(b.getInt32(1), load_register(b, sim::lane_index));
+    llvm::Value* below = b.CreateSub(own, b.getInt32(1));
+    if (relation == "eq") return own;
+    if (relation == "lt") return below;
+    if (relation == "ge") return b.CreateNot(below);
+    require(relation == "le" || relation == "gt");
+    return relation == "le" ? b.CreateOr(below, own) : b.CreateNot(b.CreateOr(below, own));
+}
+
+}  // namespace
+
+Step::Step(Builder& builder, const Registers& registers, const Instruction& instruction)
+    : b(builder), name(instruction.name), registers_(registers), operands_(instruction.operands) {
+    for (const std::string& modifier : instruction.modifiers) {
+        if (std::optional<Type> type = parse_type(modifier))
+            types_.push_back(*type);
+        else
+            modifiers_.push_back(modifier);
+    }
+}
+
+bool Step::take(const std::string& modifier) {
+    std::size_t before = modifiers_.size();
+    llvm::erase(modifiers_, modifier);
+    return modifiers_.size() != before;
+}
+
+int Step::take_any(std::initializer_list<const char*> modifiers) {
+    for (auto [index, modifier] : llvm::enumerate(modifiers))
+        if (take(modifier)) return static_cast<int>(index);
+    return -1;
+}
+
+Type Step::type(unsigned index) const {
+    require(index < types_.size());
+    return types_[index];
+}
+
+const Operand& Step::operand(unsigned index) const {
+    require(index < operands_.size());
+    return operands_[index];
+}
+
+llvm::Value* Step::read(const std::string& term, Type type) {
+    if (term.front() == '!') return b.CreateNot(read(term.substr(1), type));
+    llvm::Value* value = nullptr;
+    double real = 0;
+    bool decimal = type.is_float() && !llvm::StringRef(term).starts_with_insensitive("0f") &&
+                   !llvm::StringRef(term).starts_with_insensitive("0d") &&
+                   llvm::to_float(term, real);
+    if (auto found = registers_.find(term); found != registers_.end()) {
+        value = b.CreateLoad(b.getInt64Ty(), found->second);
+    } else if (decimal) {
+        require(type.bits >= 32);
+        value = llvm::ConstantFP::get(type.bits == 32 ? b.getFloatTy() : b.getDoubleTy(), real);
+    } else if (std::optional<std::uint64_t> bits = parse_bits(term)) {
+        value = b.getInt64(*bits);
+    } else {
+        value = read_special(term);
+    }
+    return b.CreateTrunc(to_word(b, value), b.getIntNTy(type.bits * type.lanes));
+}
+
+llvm::Value* Step::read(unsigned index, Type type) {
+    require(operand(index).size() == 1);
+    return read(operand(index).front(), type);
+}
+
+llvm::Value* Step::read_address(unsigned index) {
+    llvm::Value* address = b.getInt64(0);
+    for (const std::string& term : operand(index)) address = b.CreateAdd(read(term, b64), address);
+    return b.CreateIntToPtr(address, b.getPtrTy());
+}
+
+llvm::Value* Step::read_special(const std::string& term) {
+    static const std::map<llvm::StringRef, sim::Register> kept = {
+        {"%tid", sim::thread_index},
+        {"%ntid", sim::block_size},
+        {"%ctaid", sim::block_index},
+        {"%nctaid", sim::grid_size},
+        {"%laneid", sim::lane_index},
+        {"%warpid", sim::warp_index},
+        {"%dynamic_smem_size", sim::dynamic_shared_size},
+        {"%envreg1", sim::grid_workspace_high},
+        {"%envreg2", sim::grid_workspace_low}};
+    auto [base, axis] = llvm::StringRef(term).split('.');
+    if (auto found = kept.find(base); found != kept.end()) {
+        std::size_t offset = llvm::StringRef("xyz").find(axis);
+        require(offset != llvm::StringRef::npos);
+        return load_register(b, found->second + offset);
+    }
+    if (base.consume_front("%lanemask_")) return lane_mask(b, base);
+    if (base == "WARP_SZ" || base == "%warpsize") return b.getInt32(32);
+    require(base == "%clock" || base == "%clock64" || base == "%globaltimer");
+    return call_abi(b, "clock");
+}
+
+void Step::write(const std::string& term, llvm::Value* value, bool sign_extend) {
+    if (term == "_") return;
+    auto found = registers_.find(term);
+    require(found != registers_.end());
+    b.CreateStore(sign_extend ? b.CreateSExt(value, b.getInt64Ty()) : to_word(b, value),
+                  found->second);
+}
+
+void Step::write(unsigned index, llvm::Value* value, bool sign_extend) {
+    require(operand(index).size() == 1);
+    write(operand(index).front(), value, sign_extend);
+}
+
+}  // namespace ptx
+
+namespace {
+
+/// PTX whose operands $0, $1, ... are the results and then the arguments of a call.
+struct Snippet {
+    std::string text;
+    llvm::FunctionType* type;
+    std::vector<int> tied;  ///< By argument: the result that starts with its value, or -1.
+
+    bool operator<(const Snippet& other) const {
+        return std::tie(text, type, tied) < std::tie(other.text, other.type, other.tied);
+    }
+};
+
+llvm::SmallVector<llvm::Type*> results_of(llvm::FunctionType* type) {
+    llvm::Type* result = type->getReturnType();
+    if (result->isStructTy()) return llvm::SmallVector<llvm::Type*>(result->subtypes());
+    if (result->isVoidTy()) return {};
+    return {result};
+}
+
+bool fits_register(llvm::Type* type) {
+    unsigned bits = type->getPrimitiveSizeInBits();
+    return type->isPointerTy() || (bits > 0 && bits <= 64);
+}
+
+std::string operand_name(std::size_t index) { return "$" + std::to_string(index); }
+
+void translate(Builder& b, const ptx::Registers& registers, const ptx::Instruction& instruction) {
+    ptx::Step step(b, registers, instruction);
+    llvm::BasicBlock* after = nullptr;
+    if (!instruction.guard.empty()) {
+        llvm::Function* function = b.GetInsertBlock()->getParent();
+        auto* guarded = llvm::BasicBlock::Create(b.getContext(), "", function);
+        after = llvm::BasicBlock::Create(b.getContext(), "", function);
+        b.CreateCondBr(step.read(instruction.guard, ptx::predicate), guarded, after);
+        b.SetInsertPoint(guarded);
+    }
+    ptx::require(translate_thread(step) || translate_float(step) || translate_integer(step));
+    ptx::require(step.all_taken());
+    if (after == nullptr) return;
+    b.CreateBr(after);
+    b.SetInsertPoint(after);
+}
+
+/// Gives the function the snippet as its body. Returns the opcode that prevents that, if any.
+std::optional<std::string> define(llvm::Function& function, const Snippet& snippet) {
+    Builder b(llvm::BasicBlock::Create(function.getContext(), "", &function));
+    ptx::Program program = ptx::parse(snippet.text);
+    auto results = results_of(snippet.type);
+    if (!llvm::all_of(results, fits_register) ||
+        !llvm::all_of(snippet.type->params(), fits_register))
+        return program.instructions.empty() ? "" : program.instructions.back().opcode;
+
+    program.registers.insert(ptx::carry_register);
+    for (std::size_t i = 0; i < results.size() + function.arg_size(); ++i)
+        program.registers.insert(operand_name(i));
+    ptx::Registers registers;
+    for (const std::string& name : program.registers)
+        registers[name] = b.CreateAlloca(b.getInt64Ty());
+    for (auto [index, argument] : llvm::enumerate(function.args())) {
+        int tied = snippet.tied[index];
+        b.CreateStore(to_word(b, &argument),
+                      registers[operand_name(tied < 0 ? results.size() + index : tied)]);
+    }
+
+    bool carry_set = false;  // A carry does not pass from one asm statement to the next.
+    for (const ptx::Instruction& instruction : program.instructions) {
+        try {
+            ptx::require(carry_set || !llvm::is_contained({"addc", "subc", "madc"},
+                                                          llvm::StringRef(instruction.name)));
+            translate(b, registers, instruction);
+            carry_set = carry_set || llvm::is_contained(instruction.modifiers, "cc");
+        } catch (const ptx::Unsupported&) {
+            return instruction.opcode;
+        }
+    }
+
+    llvm::SmallVector<llvm::Value*> values;
+    for (auto [index, type] : llvm::enumerate(results))
+        values.push_back(
+            from_word(b, b.CreateLoad(b.getInt64Ty(), registers[operand_name(index)]), type));
+    if (function.getReturnType()->isStructTy())
+        b.CreateAggregateRet(values.data(), values.size());
+    else
+        b.CreateRet(values.empty() ? nullptr : values.front());
+    return std::nullopt;
+}
+
+class Translator {
+public:
+    void translate_assembly(llvm::CallInst& call) {
+        auto* assembly = llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
+        Snippet snippet{assembly->getAsmString().str(), call.getFunctionType(), {}};
+        for (const llvm::InlineAsm::ConstraintInfo& constraint : assembly->ParseConstraints()) {
+            if (constraint.isIndirect) return refuse(call, "inline PTX with a memory operand");
+            if (constraint.Type != llvm::InlineAsm::isInput) continue;
+            int tied = -1;
+            llvm::to_integer(constraint.Codes.front(), tied);
+            snippet.tied.push_back(tied);
+        }
+        if (std::optional<std::string> opcode = replace(call, snippet))
+            refuse(call, "the PTX instruction '" + *opcode + "'");
+    }
+
+    void translate_intrinsic(llvm::CallInst& call) {
+        std::string name = call.getCalledFunction()->getName().str();
+        std::size_t operands = results_of(call.getFunctionType()).size() + call.arg_size();
+        std::string text = ptx_of_intrinsic(name, operands, call.getFunction()->getName());
+        if (replace(call, {text, call.getFunctionType(), std::vector<int>(call.arg_size(), -1)}))
+            refuse(call, "the intrinsic '" + name + "'");
+    }
+
+private:
+    struct Translation {
+        llvm::Function* function = nullptr;
+        std::optional<std::string> unsupported;
+    };
+
+    std::optional<std::string> replace(llvm::CallInst& call, const Snippet& snippet) {
+        auto [entry, is_new] = translations_.try_emplace(snippet);
+        Translation& translation = entry->second;
+        if (is_new) {
+            translation.function = llvm::Function::Create(
+                snippet.type, llvm::GlobalValue::InternalLinkage, "ptx", call.getModule());
+            translation.unsupported = define(*translation.function, snippet);
+            if (translation.unsupported) translation.function->eraseFromParent();
+        }
+        if (translation.unsupported) return translation.unsupported;
+        call.setCalledFunction(translation.function);
+        call.setAttributes({});
+        return std::nullopt;
+    }
+
+    static void refuse(llvm::CallInst& call, const llvm::Twine& what) {
+        Builder b(&call);
+        call_refusal(b, what);
+        if (!call.use_empty())
+            call.replaceAllUsesWith(llvm::Constant::getNullValue(call.getType()));
+        call.eraseFromParent();
+    }
+
+    std::map<Snippet, Translation> translations_;
+};
+
+}  // namespace
+
+void translate_ptx(llvm::Module& module) {
+    std::vector<llvm::CallInst*> calls;
+    for (llvm::Function& function : module)
+        for (llvm::Instruction& instruction : llvm::instructions(function))
+            if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) calls.push_back(call);
+    Translator translator;
+    for (llvm::CallInst* call : calls) {
+        const llvm::Function* callee = call->getCalledFunction();
+        if (call->isInlineAsm())
+            translator.translate_assembly(*call);
+        else if (callee != nullptr && callee->getName().starts_with("llvm.nvvm."))
+            translator.translate_intrinsic(*call);
+    }
+}
+
+}  // namespace gpupart::simcc

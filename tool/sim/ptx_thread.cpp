@@ -1,0 +1,227 @@
+// PTX instructions that move data, or that concern other threads.
+
+#include "tool/sim/ptx_step.h"
+
+namespace gpupart::simcc::ptx {
+namespace {
+
+using llvm::AtomicRMWInst;
+using llvm::Value;
+using sim::BarrierOp;
+using sim::WarpOp;
+
+constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+
+/// One thread runs at a time, so every order and scope holds, and there are no caches. The shared
+/// and local spaces are missing on purpose: their addresses may have been cut to 32 bits.
+void ignore_memory_hints(Step& step) {
+    while (step.take_any(
+               {"global",  "const", "weak",  "relaxed",  "acquire",  "release",
+                "acq_rel", "sc",    "cta",   "gl",       "gpu",      "sys",
+                "nc",      "ca",    "cg",    "cs",       "lu",       "cv",
+                "wb",      "wt",    "noftz", "L2::128B", "L2::256B", "L1::no_allocate"}) >= 0) {
+    }
+}
+
+/// Copies, packs "{a,b}" or unpacks.
+void move(Step& step) {
+    Builder& b = step.b;
+    unsigned bits = step.type().bits * step.type().lanes;
+    const Operand &targets = step.operand(0), &sources = step.operand(1);
+    if (targets.size() == 1 && sources.size() == 1) return step.write(0, step.read(1, step.type()));
+    Type part{Type::untyped, static_cast<unsigned>(bits / sources.size())};
+    Value* whole = b.getInt64(0);
+    for (auto [index, source] : llvm::enumerate(sources))
+        whole =
+            b.CreateOr(b.CreateShl(to_word(b, step.read(source, part)), index * part.bits), whole);
+    part.bits = bits / targets.size();
+    for (auto [index, target] : llvm::enumerate(targets))
+        step.write(target,
+                   b.CreateTrunc(b.CreateLShr(whole, index * part.bits), b.getIntNTy(part.bits)));
+}
+
+void load_or_store(Step& step) {
+    Builder& b = step.b;
+    bool is_load = step.name == "ld", is_volatile = step.take("volatile");
+    if (is_load && step.take_any({"acquire", "relaxed", "cg", "cv"}) >= 0) call_abi(b, "poll");
+    ignore_memory_hints(step);
+    step.take_any({"v2", "v4"});
+    Type type = step.type();
+    const Operand& terms = step.operand(is_load ? 0 : 1);
+    Value* address = step.read_address(is_load ? 1 : 0);
+    auto* vector = llvm::FixedVectorType::get(b.getIntNTy(type.bits * type.lanes), terms.size());
+    llvm::Align alignment(llvm::PowerOf2Ceil(vector->getPrimitiveSizeInBits() / 8));
+    if (is_load) {
+        Value* loaded = b.CreateAlignedLoad(vector, address, alignment, is_volatile);
+        for (auto [index, term] : llvm::enumerate(terms))
+            step.write(term, b.CreateExtractElement(loaded, index), type.is_signed());
+        return;
+    }
+    Value* stored = llvm::PoisonValue::get(vector);
+    for (auto [index, term] : llvm::enumerate(terms))
+        stored = b.CreateInsertElement(stored, step.read(term, type), index);
+    b.CreateAlignedStore(stored, address, alignment, is_volatile);
+}
+
+AtomicRMWInst::BinOp atomic_operation(Step& step, Type type) {
+    if (type.is_float()) {
+        require(type.kind == Type::ieee && step.take("add"));
+        return AtomicRMWInst::FAdd;
+    }
+    bool is_signed = type.is_signed();
+    const std::pair<const char*, AtomicRMWInst::BinOp> operations[] = {
+        {"add", AtomicRMWInst::Add},
+        {"and", AtomicRMWInst::And},
+        {"or", AtomicRMWInst::Or},
+        {"xor", AtomicRMWInst::Xor},
+        {"exch", AtomicRMWInst::Xchg},
+        {"inc", AtomicRMWInst::UIncWrap},
+        {"dec", AtomicRMWInst::UDecWrap},
+        {"min", is_signed ? AtomicRMWInst::Min : AtomicRMWInst::UMin},
+        {"max", is_signed ? AtomicRMWInst::Max : AtomicRMWInst::UMax}};
+    for (auto [name, operation] : operations)
+        if (step.take(name)) return operation;
+    throw Unsupported();
+}
+
+void atomic(Step& step) {
+    Builder& b = step.b;
+    ignore_memory_hints(step);
+    Type type = step.type();
+    unsigned first = step.name == "atom" ? 1 : 0;
+    Value* address = step.read_address(first);
+    Value* value = step.read(first + 1, type);
+    llvm::Align alignment(type.bits * type.lanes / 8);
+    if (step.take("cas")) {
+        Value* pair = b.CreateAtomicCmpXchg(address, value, step.read(first + 2, type), alignment,
+                                            relaxed, relaxed);
+        return step.write(0, b.CreateExtractValue(pair, 0));
+    }
+    AtomicRMWInst::BinOp operation = atomic_operation(step, type);
+    if (type.is_float()) {
+        llvm::Type* real = type.bits == 16   ? b.getHalfTy()
+                           : type.bits == 32 ? b.getFloatTy()
+                                             : b.getDoubleTy();
+        value =
+            b.CreateBitCast(value, type.lanes == 1 ? real : llvm::FixedVectorType::get(real, 2));
+    }
+    Value* old = b.CreateAtomicRMW(operation, address, value, alignment, relaxed);
+    if (first == 1) step.write(0, old);
+}
+
+/// The operation that lies as many places after `first` as the modifier does in its list.
+template <typename Op>
+Op choose(Step& step, Op first, std::initializer_list<const char*> modifiers) {
+    int index = step.take_any(modifiers);
+    require(index >= 0);
+    return static_cast<Op>(static_cast<sim::Word>(first) + index);
+}
+
+/// The operands are the result (and perhaps a predicate), the value, any others, and the mask.
+void warp_operation(Step& step, WarpOp op, Type value) {
+    Builder& b = step.b;
+    require(step.take("sync"));
+    unsigned last = step.operand_count() - 1;
+    auto extra = [&](unsigned index) { return index < last ? step.read(index, b32) : word(b, 0); };
+    Value* result = call_abi(
+        b, "warp", {word(b, op), step.read(last, b32), step.read(1, value), extra(2), extra(3)});
+    const Operand& targets = step.operand(0);
+    step.write(targets.front(), b.CreateTrunc(result, b.getInt32Ty()));
+    if (targets.size() > 1) step.write(targets.back(), b.CreateLShr(result, 32));
+}
+
+WarpOp reduction(Step& step) {
+    if (!step.type().is_signed()) {
+        if (step.take("min")) return WarpOp::unsigned_min;
+        if (step.take("max")) return WarpOp::unsigned_max;
+    }
+    require(!step.type().is_float());
+    return choose(step, WarpOp::add, {"add", "min", "max", "", "", "and", "or", "xor"});
+}
+
+void barrier(Step& step) {
+    Builder& b = step.b;
+    Value* zero = word(b, 0);
+    if (step.take("warp")) {
+        step.take("sync");
+        call_abi(b, "warp", {word(b, WarpOp::sync), step.read(0, b32), zero, zero, zero});
+        return;
+    }
+    step.take("cta");
+    step.take("aligned");
+    if (step.take("red")) {
+        unsigned last = step.operand_count() - 1;
+        step.write(0, call_abi(b, "barrier",
+                               {word(b, choose(step, BarrierOp::count, {"popc", "and", "or"})),
+                                step.read(1, b32), last > 2 ? step.read(2, b32) : zero,
+                                step.read(last, predicate)}));
+        return;
+    }
+    call_abi(b, "barrier",
+             {word(b, choose(step, BarrierOp::sync, {"sync", "arrive"})), step.read(0, b32),
+              step.operand_count() > 1 ? step.read(1, b32) : zero, zero});
+}
+
+void fence(Step& step) {
+    ignore_memory_hints(step);
+    call_abi(step.b, "poll");
+}
+
+void test_space(Step& step) {
+    sim::Space space = choose(step, sim::Space::global, {"global", "shared", "local", "const"});
+    Value* actual = call_abi(step.b, "space", {step.read(1, b64)});
+    step.write(0, step.b.CreateICmpEQ(actual, word(step.b, space)));
+}
+
+void convert_address(Step& step) {
+    step.take("to");
+    require(step.take("global"));
+    step.write(0, step.read(1, b64));
+}
+
+void prefetch(Step& step) {
+    ignore_memory_hints(step);
+    step.take_any({"L1", "L2"});
+}
+
+}  // namespace
+
+bool translate_thread(Step& step) {
+    static const std::map<std::string, void (*)(Step&)> translations = {
+        {"mov", move},
+        {"ld", load_or_store},
+        {"st", load_or_store},
+        {"atom", atomic},
+        {"red", atomic},
+        {"prefetch", prefetch},
+        {"cvta", convert_address},
+        {"isspacep", test_space},
+        {"bar", barrier},
+        {"barrier", barrier},
+        {"membar", fence},
+        {"fence", fence},
+        {"nanosleep", fence},
+        {"shfl",
+         [](Step& s) {
+             warp_operation(s, choose(s, WarpOp::shuffle_index, {"idx", "up", "down", "bfly"}),
+                            b32);
+         }},
+        {"vote",
+         [](Step& s) {
+             warp_operation(s, choose(s, WarpOp::all, {"all", "any", "uni", "ballot"}), predicate);
+         }},
+        {"match",
+         [](Step& s) {
+             warp_operation(s, choose(s, WarpOp::match_any, {"any", "all"}), s.type());
+         }},
+        {"redux", [](Step& s) { warp_operation(s, reduction(s), b32); }},
+        {"activemask", [](Step& s) { s.write(0, call_abi(s.b, "converge", {word(s.b, 0)})); }},
+        {"trap", [](Step& s) { call_abi(s.b, "trap"); }},
+    };
+    auto found = translations.find(step.name);
+    if (found == translations.end()) return false;
+    found->second(step);
+    return true;
+}
+
+}  // namespace gpupart::simcc::ptx
