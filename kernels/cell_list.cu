@@ -3,6 +3,8 @@
 #include <thrust/execution_policy.h>
 #include <thrust/sort.h>
 
+#include <exception>
+
 #include "common.h"
 
 constexpr int block_size = 256;
@@ -74,7 +76,7 @@ void check_cells(const CellList& list, const std::vector<float3>& positions, int
     }
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
     auto [n, side, repeats] = parse_arguments(argc, argv,
                                               {{"PARTICLES", 4001, 1, max_length},
                                                {"CELLS_PER_SIDE", 11, 1, 512},
@@ -90,4 +92,7 @@ int main(int argc, char** argv) {
     print_hash("starts", list.starts);
     print_hash("ends", list.ends);
     std::puts("ok");
+} catch (const std::exception& error) {  // Thrust reports errors this way.
+    std::fprintf(stderr, "%s\n", error.what());
+    return EXIT_FAILURE;
 }
