@@ -1,1 +1,70 @@
+# What programs link: libgpupart.a, its kernels for real and for simulated GPUs, and gpupart.wrap,
+# which sends their CUDA calls to it.
+
 add_subdirectory(sim)
+
+set(library_dir ${PROJECT_BINARY_DIR}/lib)
+
+file(GLOB public_headers CONFIGURE_DEPENDS include/gpupart/*.h)
+foreach(header IN LISTS public_headers)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/include/gpupart/ COPYONLY)
+endforeach()
+
+# Kept apart so that it can be tested without CUDA.
+add_library(gpupart_plan OBJECT
+            plan/box.cpp plan/coherence.cpp plan/cost.cpp plan/in_place.cpp plan/launch_plan.cpp
+            plan/layout.cpp plan/ownership.cpp plan/region.cpp plan/split.cpp plan/usage.cpp)
+
+add_library(gpupart_runtime STATIC
+            api/allocations.cpp api/copies.cpp api/device_state.cpp api/entry.cpp api/launches.cpp
+            api/streams.cpp api/unfenced.cpp
+            exec/bound_launch.cpp exec/clones.cpp exec/devices.cpp exec/errors.cpp
+            exec/executor.cpp exec/lanes.cpp exec/launcher.cpp exec/links.cpp exec/memory.cpp
+            exec/mover.cpp exec/plan_cache.cpp exec/registry.cpp exec/session.cpp exec/settings.cpp
+            exec/slices.cpp exec/stats.cpp exec/stream_work.cpp
+            range/range.cpp)
+target_link_libraries(gpupart_runtime PRIVATE gpupart_plan gpupart_cuda_headers)
+# Deprecated calls are intercepted too.
+set_source_files_properties(api/copies.cpp api/device_state.cpp PROPERTIES
+                            COMPILE_DEFINITIONS CUDA_ENABLE_DEPRECATED)
+set_target_properties(gpupart_runtime PROPERTIES OUTPUT_NAME gpupart)
+
+# kernel_library(NAME COMPILER FLAGS...) archives exec/kernels.cu as that compiler builds it.
+function(kernel_library name compiler)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  add_custom_command(OUTPUT ${object}
+                     COMMAND ${compiler} ${ARGN} -std=c++17 -O2 -I${PROJECT_SOURCE_DIR}
+                             -I${CMAKE_CURRENT_SOURCE_DIR}/include -MD -MF ${object}.d
+                             -c ${CMAKE_CURRENT_SOURCE_DIR}/exec/kernels.cu -o ${object}
+                     DEPENDS ${compiler} exec/kernels.cu
+                     DEPFILE ${object}.d
+                     VERBATIM)
+  add_library(${name} STATIC ${object})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  install(TARGETS ${name} ARCHIVE DESTINATION lib)
+endfunction()
+
+kernel_library(gpupart_kernels ${CUDAToolkit_NVCC_EXECUTABLE} -arch=all-major -Xcompiler=-fPIC)
+if(TARGET gpupart-simcc)
+  kernel_library(gpupart_kernels_sim gpupart-simcc -fPIC)
+endif()
+
+# One --wrap for each call of the API table that is not harmless, and for its per-thread twin.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS api/calls.txt)
+file(STRINGS api/calls.txt table REGEX "^[a-z ]")
+set(wrap_options "")
+foreach(line IN LISTS table)
+  if(line MATCHES "^([a-z]+):")
+    set(treatment ${CMAKE_MATCH_1})
+  elseif(NOT treatment STREQUAL "harmless" AND line MATCHES "^    ([A-Za-z0-9_]+) ?([a-z_]*)$")
+    string(APPEND wrap_options "--wrap=${CMAKE_MATCH_1}\n")
+    if(CMAKE_MATCH_2)
+      string(APPEND wrap_options "--wrap=${CMAKE_MATCH_1}${CMAKE_MATCH_2}\n")
+    endif()
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT ${library_dir}/gpupart.wrap CONTENT "${wrap_options}")
+
+install(TARGETS gpupart_runtime ARCHIVE DESTINATION lib)
+install(FILES ${library_dir}/gpupart.wrap DESTINATION lib)
+install(FILES ${public_headers} DESTINATION include/gpupart)

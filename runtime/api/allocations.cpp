@@ -1,0 +1,152 @@
+// Allocating and freeing device memory.
+#include "runtime/api/wrap.h"
+#include "runtime/exec/errors.h"
+
+namespace gpupart::api {
+namespace {
+
+using exec::Offset;
+using exec::Session;
+
+/// Nothing this large can be allocated, and sums of smaller sizes cannot overflow.
+constexpr std::size_t too_large = std::size_t(1) << 56;
+
+/// Allocates with padding if it can, and as the program asked if not. Replicas give way to the
+/// program.
+cudaError_t allocate(Entry& entry, Session& session, exec::Forward padded, exec::Forward as_asked) {
+    const auto try_padded = [&] { return exec::attempt([&] { return entry.forward(padded); }); };
+    cudaError_t result = try_padded();
+    if (result == cudaErrorMemoryAllocation && !entry.paused()) {
+        session.make_room();
+        result = try_padded();
+    }
+    return result == cudaSuccess ? result : entry.forward(as_asked);
+}
+
+exec::Allocation& track(const Entry& entry, Session& session, void* base, std::size_t size) {
+    exec::Allocation& allocation = session.memory.add(base, Offset(size));
+    if (entry.paused()) session.memory.settle(allocation);  // Writes to it will go unseen.
+    return allocation;
+}
+
+template <typename Real>
+cudaError_t allocate_linear(const Call& call, Real real, void** base, std::size_t size) {
+    Entry entry;
+    Session* const session = entry.open_session();
+    if (!session || size == 0 || size >= too_large) return entry.forward(call.forward);
+    const cudaError_t result =
+        allocate(entry, *session, [&] { return real(base, size + exec::padding); }, call.forward);
+    if (result == cudaSuccess) track(entry, *session, *base, size);
+    return result;
+}
+
+/// The padding is one more row.
+cudaError_t allocate_rows(const Call& call, void** base, std::size_t* pitch, std::size_t width,
+                          Int rows, exec::FunctionRef<cudaError_t(std::size_t)> allocate_with) {
+    Entry entry;
+    Session* const session = entry.open_session();
+    if (!session || width == 0 || rows == 0 || rows >= too_large / width) {
+        return entry.forward(call.forward);
+    }
+    const auto count = std::size_t(rows);
+    const cudaError_t result =
+        allocate(entry, *session, [&] { return allocate_with(count + 1); }, call.forward);
+    if (result == cudaSuccess) track(entry, *session, *base, *pitch * count);
+    return result;
+}
+
+template <typename Real>
+cudaError_t allocate_3d(const Call& call, Real real, cudaPitchedPtr* pointer, cudaExtent extent) {
+    if (!pointer || extent.height >= too_large) return call.forward();
+    return allocate_rows(call, &pointer->ptr, &pointer->pitch, extent.width,
+                         Int(extent.height) * extent.depth, [&](std::size_t rows) {
+                             const cudaError_t result = real(pointer, {extent.width, rows, 1});
+                             pointer->ysize = extent.height;
+                             return result;
+                         });
+}
+
+/// Memory that is allocated during a capture belongs to the graph, and is left unknown.
+cudaError_t allocate_in_stream(const Call& call, void** base, std::size_t size, cudaStream_t handle,
+                               exec::FunctionRef<cudaError_t(std::size_t)> allocate_with) {
+    Entry entry;
+    const exec::ProgramStream stream = call.stream(handle);
+    Session* const session = entry.active_session(stream);
+    if (!session || size == 0 || size >= too_large) return entry.forward(call.forward);
+    const cudaError_t result = allocate(
+        entry, *session, [&] { return allocate_with(size + exec::padding); }, call.forward);
+    if (result != cudaSuccess) return result;
+    session->lanes.note_work(stream);
+    track(entry, *session, *base, size).replicas[exec::home].open_to_peers = false;
+    return result;
+}
+
+void untrack(const Entry& entry, void* base) {
+    Session* const session = entry.session();
+    exec::Allocation* const allocation = session ? session->memory.find(base) : nullptr;
+    if (!allocation || allocation->base() != base || allocation->symbol()) return;
+    session->memory.remove(*allocation);
+    if (!entry.paused()) session->release_retired();
+}
+
+/// CUDA would wait, at most, for home's own work, while other devices may still be reading.
+cudaError_t free_now(const Call& call, void* base) {
+    if (!base) return call.forward();
+    const Entry entry;
+    Session* const session = entry.session();
+    if (session) session->lanes.synchronize();
+    const cudaError_t result = entry.forward(call.forward);
+    if (result == cudaSuccess) untrack(entry, base);
+    return session ? session->after_waiting(result) : result;
+}
+
+cudaError_t free_in_stream(const Call& call, void* base, cudaStream_t handle) {
+    Entry entry;
+    const exec::ProgramStream stream = call.stream(handle);
+    Session* const session = entry.active_session(stream);
+    const cudaError_t result =
+        session ? session->work.run(stream, call.forward) : entry.forward(call.forward);
+    if (result == cudaSuccess) untrack(entry, base);
+    return result;
+}
+
+/// From now on the program can reach the variable through a pointer.
+cudaError_t get_symbol_address(const Call& call, const void* symbol) {
+    Entry entry;
+    Session* const session = entry.open_session();
+    const cudaError_t result = entry.forward(call.forward);
+    if (session && result == cudaSuccess) session->memory.find_variable(symbol);
+    return result;
+}
+
+}  // namespace
+
+GPUPART_WRAP(cudaMalloc, (void** base, size_t size), (base, size),
+             allocate_linear(call, real, base, size));
+GPUPART_WRAP(cudaMallocPitch, (void** base, size_t* pitch, size_t width, size_t height),
+             (base, pitch, width, height),
+             allocate_rows(call, base, pitch, width, height,
+                           [&](size_t rows) { return real(base, pitch, width, rows); }));
+GPUPART_WRAP(cudaMalloc3D, (cudaPitchedPtr * pointer, cudaExtent extent), (pointer, extent),
+             allocate_3d(call, real, pointer, extent));
+GPUPART_WRAP_PER_THREAD(cudaMallocAsync, _ptsz, (void** base, size_t size, cudaStream_t stream),
+                        (base, size, stream),
+                        allocate_in_stream(call, base, size, stream, [&](size_t bytes) {
+                            return real(base, bytes, stream);
+                        }));
+GPUPART_WRAP(cudaFree, (void* base), (base), free_now(call, base));
+GPUPART_WRAP_PER_THREAD(cudaFreeAsync, _ptsz, (void* base, cudaStream_t stream), (base, stream),
+                        free_in_stream(call, base, stream));
+GPUPART_WRAP(cudaGetSymbolAddress, (void** address, const void* symbol), (address, symbol),
+             get_symbol_address(call, symbol));
+
+// A pool that the program has made may lie on any GPU, or be shared with another process.
+GPUPART_WRAP_PER_THREAD(cudaMallocFromPoolAsync, _ptsz,
+                        (void** base, size_t size, cudaMemPool_t pool, cudaStream_t stream),
+                        (base, size, pool, stream), ordered(call, stream));
+GPUPART_WRAP(cudaIpcGetMemHandle, (cudaIpcMemHandle_t * handle, void* base), (handle, base),
+             step_aside(call, "the program shares device memory with another process"));
+GPUPART_WRAP(cudaMemPoolExportPointer, (cudaMemPoolPtrExportData * data, void* base), (data, base),
+             step_aside(call, "the program shares device memory with another process"));
+
+}  // namespace gpupart::api

@@ -1,0 +1,181 @@
+// Copies and memsets. Each says which bytes it reads and writes; pointers to the host, to arrays
+// and to other unknown memory need no description.
+#include <optional>
+
+#include "runtime/api/wrap.h"
+
+namespace gpupart::api {
+namespace {
+
+using exec::ProgramStream;
+using exec::Session;
+using exec::Touch;
+
+/// The stream of an asynchronous call; none for its blocking twin, which uses the default stream.
+using Stream = std::optional<cudaStream_t>;
+constexpr std::nullopt_t blocking = std::nullopt;
+
+constexpr Access reads = Access::read, writes = Access::must_write;
+
+Touch bytes(Access access, const void* pointer, std::size_t size) {
+    return {pointer, {0, access, 0, size, {}}};
+}
+
+Touch rows(Access access, const void* pointer, std::size_t pitch, std::size_t width,
+           std::size_t height) {
+    return {pointer, {0, access, 0, width, {{pitch, 0, Int(height) - 1}}}};
+}
+
+Touch volume(Access access, const cudaPitchedPtr& memory, cudaPos at, cudaExtent extent) {
+    const Int slice = Int(memory.pitch) * std::uint32_t(memory.ysize);
+    const Span ys{memory.pitch, at.y, Int(at.y) + extent.height - 1};
+    const Span zs{slice, at.z, Int(at.z) + extent.depth - 1};
+    return {memory.ptr, {0, access, at.x, extent.width, {ys, zs}}};
+}
+
+template <typename Model>
+cudaError_t modelled(const Call& call, Stream handle, Model model) {
+    return in_stream(call, handle.value_or(nullptr), [&](Session& session, ProgramStream stream) {
+        const cudaError_t result = model(session, stream);
+        return handle ? result : session.after_waiting(result);
+    });
+}
+
+cudaError_t copy(const Call& call, Stream handle, const Touch& to, const Touch& from) {
+    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+        return session.work.run_copy(stream, to, from, call.forward);
+    });
+}
+
+cudaError_t copy_linear(const Call& call, Stream handle, void* to, const void* from,
+                        std::size_t size, cudaMemcpyKind kind) {
+    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+        const bool on_device = kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault;
+        if (on_device && session.work.copy_in_place(to, from, size)) return session.devices.fault();
+        return session.work.run_copy(stream, bytes(writes, to, size), bytes(reads, from, size),
+                                     call.forward);
+    });
+}
+
+cudaError_t set_linear(const Call& call, Stream handle, void* to, int value, std::size_t size) {
+    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+        if (session.work.set_in_place(to, value, size)) return session.devices.fault();
+        return session.work.run_copy(stream, bytes(writes, to, size), {}, call.forward);
+    });
+}
+
+/// `access` is what the copy does to the variable.
+cudaError_t copy_symbol(const Call& call, Stream handle, Access access, const void* symbol,
+                        std::size_t offset, const void* other, std::size_t size) {
+    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+        const exec::Allocation* const variable = session.memory.find_variable(symbol);
+        const Touch part{variable ? variable->base() : nullptr, {0, access, offset, size, {}}};
+        return access == writes
+                   ? session.work.run_copy(stream, part, bytes(reads, other, size), call.forward)
+                   : session.work.run_copy(stream, bytes(writes, other, size), part, call.forward);
+    });
+}
+
+/// Takes cudaMemcpy3DParms or cudaMemcpy3DPeerParms. With an array on one side the width counts its
+/// elements, so the other side is taken as a whole.
+template <typename Parameters>
+cudaError_t copy_3d(const Call& call, Stream handle, const Parameters* p) {
+    if (!p) return call.forward();
+    if (p->srcArray || p->dstArray) {
+        const auto whole = [](Access access, const void* pointer) {
+            return Touch{pointer, {0, access, -unbounded, 2 * unbounded, {}}};
+        };
+        return copy(call, handle, whole(Access::write, p->dstPtr.ptr), whole(reads, p->srcPtr.ptr));
+    }
+    return copy(call, handle, volume(writes, p->dstPtr, p->dstPos, p->extent),
+                volume(reads, p->srcPtr, p->srcPos, p->extent));
+}
+
+}  // namespace
+
+#define GPUPART_LIST(...) __VA_ARGS__
+
+/// Wraps a blocking call and its twin that ends in Async and takes a stream. The treatment knows
+/// which it is by `stream`.
+#define GPUPART_WRAP_COPY(name, parameters, arguments, ...)                                     \
+    GPUPART_WRAP_PER_THREAD(name, _ptds, parameters, arguments,                                 \
+                            [&](Stream stream) { return __VA_ARGS__; }(blocking));              \
+    GPUPART_WRAP_PER_THREAD(name##Async, _ptsz, (GPUPART_LIST parameters, cudaStream_t stream), \
+                            (GPUPART_LIST arguments, stream), __VA_ARGS__)
+
+GPUPART_WRAP_COPY(cudaMemcpy, (void* to, const void* from, size_t size, cudaMemcpyKind kind),
+                  (to, from, size, kind), copy_linear(call, stream, to, from, size, kind));
+GPUPART_WRAP_COPY(cudaMemcpy2D,
+                  (void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                   size_t height, cudaMemcpyKind kind),
+                  (to, to_pitch, from, from_pitch, width, height, kind),
+                  copy(call, stream, rows(writes, to, to_pitch, width, height),
+                       rows(reads, from, from_pitch, width, height)));
+GPUPART_WRAP_COPY(cudaMemcpy3D, (const cudaMemcpy3DParms* p), (p), copy_3d(call, stream, p));
+GPUPART_WRAP_COPY(cudaMemcpy3DPeer, (const cudaMemcpy3DPeerParms* p), (p),
+                  copy_3d(call, stream, p));
+GPUPART_WRAP_COPY(cudaMemcpyToSymbol,
+                  (const void* symbol, const void* from, size_t size, size_t offset,
+                   cudaMemcpyKind kind),
+                  (symbol, from, size, offset, kind),
+                  copy_symbol(call, stream, writes, symbol, offset, from, size));
+GPUPART_WRAP_COPY(cudaMemcpyFromSymbol,
+                  (void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind),
+                  (to, symbol, size, offset, kind),
+                  copy_symbol(call, stream, reads, symbol, offset, to, size));
+GPUPART_WRAP(cudaMemcpyPeer, (void* to, int to_gpu, const void* from, int from_gpu, size_t size),
+             (to, to_gpu, from, from_gpu, size),
+             copy(call, blocking, bytes(writes, to, size), bytes(reads, from, size)));
+GPUPART_WRAP(cudaMemcpyPeerAsync,
+             (void* to, int to_gpu, const void* from, int from_gpu, size_t size,
+              cudaStream_t stream),
+             (to, to_gpu, from, from_gpu, size, stream),
+             copy(call, stream, bytes(writes, to, size), bytes(reads, from, size)));
+
+GPUPART_WRAP_COPY(cudaMemcpyToArray,
+                  (cudaArray_t to, size_t x, size_t y, const void* from, size_t size,
+                   cudaMemcpyKind kind),
+                  (to, x, y, from, size, kind), copy(call, stream, {}, bytes(reads, from, size)));
+GPUPART_WRAP_COPY(cudaMemcpyFromArray,
+                  (void* to, cudaArray_const_t from, size_t x, size_t y, size_t size,
+                   cudaMemcpyKind kind),
+                  (to, from, x, y, size, kind), copy(call, stream, bytes(writes, to, size), {}));
+GPUPART_WRAP_COPY(cudaMemcpy2DToArray,
+                  (cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
+                   size_t height, cudaMemcpyKind kind),
+                  (to, x, y, from, pitch, width, height, kind),
+                  copy(call, stream, {}, rows(reads, from, pitch, width, height)));
+GPUPART_WRAP_COPY(cudaMemcpy2DFromArray,
+                  (void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
+                   size_t height, cudaMemcpyKind kind),
+                  (to, pitch, from, x, y, width, height, kind),
+                  copy(call, stream, rows(writes, to, pitch, width, height), {}));
+GPUPART_WRAP_PER_THREAD(cudaMemcpyArrayToArray, _ptds,
+                        (cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t x,
+                         size_t y, size_t size, cudaMemcpyKind kind),
+                        (to, to_x, to_y, from, x, y, size, kind), ordered(call, nullptr));
+GPUPART_WRAP_PER_THREAD(cudaMemcpy2DArrayToArray, _ptds,
+                        (cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t x,
+                         size_t y, size_t width, size_t height, cudaMemcpyKind kind),
+                        (to, to_x, to_y, from, x, y, width, height, kind), ordered(call, nullptr));
+
+GPUPART_WRAP_PER_THREAD(cudaMemcpyBatchAsync, _ptsz,
+                        (void* const* to, const void* const* from, const size_t* sizes,
+                         size_t count, cudaMemcpyAttributes* attributes, size_t* indices,
+                         size_t attribute_count, cudaStream_t stream),
+                        (to, from, sizes, count, attributes, indices, attribute_count, stream),
+                        fenced(call, stream));
+GPUPART_WRAP_PER_THREAD(cudaMemcpy3DBatchAsync, _ptsz,
+                        (size_t count, cudaMemcpy3DBatchOp* copies, unsigned long long flags,
+                         cudaStream_t stream),
+                        (count, copies, flags, stream), fenced(call, stream));
+
+GPUPART_WRAP_COPY(cudaMemset, (void* to, int value, size_t size), (to, value, size),
+                  set_linear(call, stream, to, value, size));
+GPUPART_WRAP_COPY(cudaMemset2D, (void* to, size_t pitch, int value, size_t width, size_t height),
+                  (to, pitch, value, width, height),
+                  copy(call, stream, rows(writes, to, pitch, width, height), {}));
+GPUPART_WRAP_COPY(cudaMemset3D, (cudaPitchedPtr to, int value, cudaExtent extent),
+                  (to, value, extent), copy(call, stream, volume(writes, to, {}, extent), {}));
+
+}  // namespace gpupart::api

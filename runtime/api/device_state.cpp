@@ -1,0 +1,75 @@
+// The state of GPUs and threads: resets, limits, the last error, and ways around the runtime.
+#include <algorithm>
+#include <iterator>
+#include <string_view>
+#include <utility>
+
+#include "runtime/api/wrap.h"
+#include "runtime/exec/errors.h"
+
+namespace gpupart::api {
+namespace {
+
+/// A reset of another GPU would take the replicas there with it.
+cudaError_t reset(const Call& call) {
+    Entry entry;
+    if (exec::Session* const session = entry.session()) {
+        if (entry.at_home()) {
+            entry.reset();
+        } else if (session->devices.started()) {
+            entry.step_aside(several_gpus);
+        }
+    }
+    return entry.forward(call.forward);
+}
+
+cudaError_t set_limit(const Call& call) {
+    const Entry entry;
+    const cudaError_t result = entry.forward(call.forward);
+    if (entry.session() && entry.at_home()) entry.session()->devices.mirror_limits();
+    return result;
+}
+
+cudaError_t last_error(const Call& call, cudaError_t set_aside) {
+    const cudaError_t newer = call.forward();
+    return newer != cudaSuccess ? newer : set_aside;
+}
+
+/// The toolkit's own headers look up driver calls that only ask questions.
+cudaError_t get_driver_call(const Call& call, const char* name) {
+    constexpr std::string_view harmless[] = {
+        "cuCtxGet",    "cuDeviceGet", "cuDriverGetVersion", "cuFuncGet",   "cuGetError",
+        "cuKernelGet", "cuOccupancy", "cuPointerGet",       "cuStreamGet", "cuTensorMapEncode"};
+    const auto begins_name = [&](std::string_view prefix) {
+        return std::string_view(name).substr(0, prefix.size()) == prefix;
+    };
+    if (!name || std::any_of(std::begin(harmless), std::end(harmless), begins_name))
+        return call.forward();
+    return step_aside(
+        call, (std::string("the program calls the CUDA driver API (") + name + ")").c_str());
+}
+
+}  // namespace
+
+GPUPART_WRAP(cudaDeviceReset, (), (), reset(call));
+GPUPART_WRAP(cudaDeviceSetLimit, (cudaLimit limit, size_t value), (limit, value), set_limit(call));
+GPUPART_WRAP(cudaDeviceEnablePeerAccess, (int gpu, unsigned flags), (gpu, flags),
+             step_aside(call, several_gpus));
+GPUPART_WRAP(cudaDeviceDisablePeerAccess, (int gpu), (gpu), step_aside(call, several_gpus));
+
+// An error may have been set aside before the runtime stepped aside.
+GPUPART_WRAP_UNLESS(reentered(), cudaGetLastError, nullptr, (), (),
+                    last_error(call, std::exchange(exec::error_set_aside, cudaSuccess)))
+GPUPART_WRAP_UNLESS(reentered(), cudaPeekAtLastError, nullptr, (), (),
+                    last_error(call, exec::error_set_aside))
+
+GPUPART_WRAP_PER_THREAD(cudaGetDriverEntryPoint, _ptsz,
+                        (const char* name, void** address, unsigned long long flags,
+                         cudaDriverEntryPointQueryResult* status),
+                        (name, address, flags, status), get_driver_call(call, name));
+GPUPART_WRAP_PER_THREAD(cudaGetDriverEntryPointByVersion, _ptsz,
+                        (const char* name, void** address, unsigned version,
+                         unsigned long long flags, cudaDriverEntryPointQueryResult* status),
+                        (name, address, version, flags, status), get_driver_call(call, name));
+
+}  // namespace gpupart::api

@@ -1,0 +1,227 @@
+#include "runtime/api/entry.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "runtime/api/unfenced.h"
+#include "runtime/exec/errors.h"
+#include "runtime/exec/observer.h"
+
+namespace gpupart::api {
+
+using exec::home;
+using exec::Session;
+
+struct Runtime {
+    const exec::Settings settings = exec::read_settings();
+    const pid_t process = getpid();
+    std::atomic<bool> aside{false};
+    std::atomic<int> threads_in_libraries{0};
+
+    std::mutex mutex;
+    std::unique_ptr<Session> session;
+    exec::Stats stats;
+    std::string reason = "CUDA offers no GPU";  ///< For being aside, or having no session.
+    std::vector<exec::ProgramStream> captures;
+    bool has_worked = false;  ///< The program has put work in a stream of this session's GPU.
+    bool has_warned = false;
+};
+
+namespace {
+
+thread_local bool inside = false;
+
+/// Nothing tells the runtime when a library call returns, but the thread's next intercepted call
+/// does, and so does its end.
+struct LibraryCall {
+    bool open = false;
+
+    void set(bool now);
+    ~LibraryCall() { set(false); }
+};
+thread_local LibraryCall library_call;
+
+void report_at_exit();
+
+Runtime* create_runtime() {
+    auto* const runtime = new Runtime;
+    if (std::string reason = unfenced_use(); !reason.empty()) {
+        runtime->reason = std::move(reason);
+        runtime->aside = true;
+    }
+    std::atexit(report_at_exit);
+    return runtime;
+}
+
+Runtime& runtime() {
+    static Runtime& instance = *create_runtime();
+    return instance;
+}
+
+/// Refuses bad settings before the program has done any work.
+[[gnu::constructor]] void start_runtime() { runtime(); }
+
+void LibraryCall::set(bool now) {
+    if (std::exchange(open, now) != now) runtime().threads_in_libraries += now ? 1 : -1;
+}
+
+bool reports_at_exit() {
+    const bool wanted = !runtime().settings.stats.empty() || exec::traffic_observer;
+    return wanted && !inside && runtime().process == getpid();
+}
+
+/// Runs twice: before CUDA shuts down, and again after the program's static destructors.
+void update_stats_at_exit() {
+    if (!reports_at_exit()) return;
+    const Entry entry;
+    if (Session* const session = entry.session()) session->update_stats();
+}
+
+void report_at_exit() {
+    if (!reports_at_exit()) return;
+    update_stats_at_exit();
+    const Entry entry;
+    const exec::Settings& settings = runtime().settings;
+    if (!settings.stats.empty()) entry.stats().write(settings.stats);
+    const Session* const session = entry.session();
+    if (exec::traffic_observer && session &&
+        session->devices.count() == session->devices.gpu_count()) {
+        exec::traffic_observer(entry.stats().peer_bytes);
+    }
+}
+
+/// Why a session would only cost time, or null.
+const char* nothing_to_do(const exec::Settings& settings, const exec::Devices& devices) {
+    if (devices.sliced() || !settings.stats.empty() || exec::footprint_observer) return nullptr;
+    if (settings.split == exec::SplitMode::never) return "GPUPART_SPLIT is never";
+    return devices.count() == 1 ? "there is only one device" : nullptr;
+}
+
+}  // namespace
+
+bool reentered() { return inside; }
+
+bool bypassed() { return inside || runtime().aside; }
+
+bool counting_launches() { return !runtime().settings.stats.empty(); }
+
+Entry::Entry() : runtime_(runtime()), lock_(runtime_.mutex) {
+    inside = true;
+    library_call.set(false);
+    if (runtime_.session) cudaGetDevice(&gpu_);
+}
+
+Entry::~Entry() {
+    if (gpu_ >= 0) exec::select_gpu(gpu_);
+    inside = false;
+}
+
+Session* Entry::open_session() {
+    if (runtime_.aside) return nullptr;
+    if (runtime_.session && gpu_ < 0) return nullptr;  // CUDA is shutting down.
+    if (runtime_.session && !at_home()) {
+        // Programs try GPUs out before they pick one.
+        if (runtime_.has_worked || paused() || runtime_.session->memory.holds_heap_memory()) {
+            step_aside(several_gpus);
+            return nullptr;
+        }
+        reset();
+    }
+    if (!runtime_.session) start_session();
+    return session();
+}
+
+void Entry::start_session() {
+    const cudaError_t result = exec::attempt([&] {
+        const cudaError_t found = cudaGetDevice(&gpu_);
+        return found ? found : cudaFree(nullptr);
+    });
+    if (result != cudaSuccess) {
+        gpu_ = -1;
+        const bool no_gpu = result == cudaErrorNoDevice || result == cudaErrorInsufficientDriver ||
+                            result == cudaErrorStubLibrary;
+        if (no_gpu && !std::exchange(runtime_.has_warned, true)) {
+            exec::warn(std::string("no GPU can be used (") + cudaGetErrorString(result) +
+                       "): run on a machine with an NVIDIA GPU and its driver, or build with "
+                       "gpupart-nvcc --sim to use simulated ones.");
+        }
+        return;
+    }
+    runtime_.session = std::make_unique<Session>(runtime_.settings, gpu_, runtime_.stats);
+    [[maybe_unused]] static const int registered = std::atexit(update_stats_at_exit);
+    if (const char* reason = nothing_to_do(runtime_.settings, runtime_.session->devices)) {
+        step_aside(reason);
+    }
+}
+
+Session* Entry::active_session(exec::ProgramStream stream) {
+    Session* const opened = open_session();
+    if (!opened) return nullptr;
+    runtime_.has_worked = true;
+    if (paused()) return nullptr;
+    if (!opened->owns(stream)) step_aside(several_gpus);
+    return session();
+}
+
+Session* Entry::session() const { return runtime_.aside ? nullptr : runtime_.session.get(); }
+
+bool Entry::paused() const {
+    return !runtime_.captures.empty() || runtime_.threads_in_libraries > 0;
+}
+
+bool Entry::at_home() const {
+    return runtime_.session && runtime_.session->devices.gpu(home) == gpu_;
+}
+
+const std::string& Entry::inactive_reason() const {
+    if (session() && paused()) {
+        runtime_.reason = runtime_.captures.empty() ? "another thread may be inside a library"
+                                                    : "a stream is being captured into a graph";
+    }
+    return runtime_.reason;
+}
+
+exec::Stats& Entry::stats() const { return runtime_.stats; }
+
+cudaError_t Entry::forward(exec::Forward call) const {
+    if (gpu_ >= 0) exec::select_gpu(gpu_);
+    return call();
+}
+
+void Entry::step_aside(const std::string& reason) {
+    if (runtime_.aside) return;
+    if (runtime_.session) runtime_.session->hand_over();
+    // Freeing memory would break a capture, so then the session is left standing.
+    if (runtime_.captures.empty()) reset();
+    runtime_.reason = reason;
+    runtime_.aside = true;
+}
+
+void Entry::reset() {
+    runtime_.session.reset();
+    runtime_.captures.clear();
+    runtime_.has_worked = false;
+    if (gpu_ >= 0) exec::select_gpu(gpu_);
+}
+
+void Entry::note_capture(exec::ProgramStream stream, bool capturing) {
+    std::vector<exec::ProgramStream>& captures = runtime_.captures;
+    captures.erase(std::remove(captures.begin(), captures.end(), stream), captures.end());
+    if (capturing) captures.push_back(stream);
+}
+
+void Entry::enter_library() {
+    if (Session* const opened = open_session()) opened->hand_over();
+    library_call.set(true);
+}
+
+}  // namespace gpupart::api
+
+void gpupart_library_call() {
+    if (!gpupart::api::bypassed()) gpupart::api::Entry().enter_library();
+}

@@ -1,0 +1,79 @@
+// The way from an intercepted call into the runtime.
+//
+// There is one runtime in a process, under one lock, and it is never destroyed. It is in one of
+// three conditions:
+//
+//   active   Calls are modelled in a session, which opens on the GPU that the program first uses.
+//   paused   A stream is being captured, or another thread may be inside a library. Home holds
+//            everything, and calls go to CUDA as they are.
+//   aside    For good: there is nothing to split over, or the program does what cannot be fenced.
+//            Calls go to CUDA without taking the lock.
+//
+// The runtime's own CUDA calls are intercepted too, like all others in the program, and pass
+// straight through.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <mutex>
+#include <string>
+
+#include "runtime/exec/session.h"
+
+namespace gpupart::api {
+
+struct Runtime;
+
+/// Whether this thread is inside the runtime already.
+bool reentered();
+/// Whether a call should go straight to CUDA, without an Entry.
+bool bypassed();
+/// Whether launches are counted, even when they are bypassed.
+bool counting_launches();
+
+/// Holds the lock, and gives the caller back its current GPU at the end.
+class Entry {
+public:
+    Entry();
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+    /// The session, for a call that uses the current GPU. Opens it, or steps aside, as needed. Null
+    /// if there is none; it may be paused.
+    exec::Session* open_session();
+    /// The same for a call that puts work in a stream. Null unless the runtime is active.
+    exec::Session* active_session(exec::ProgramStream stream);
+    /// The session as it is, for a call that may concern any GPU. Null if there is none.
+    exec::Session* session() const;
+
+    bool paused() const;
+    /// Whether the caller's current GPU is the session's home.
+    bool at_home() const;
+    /// Why calls are not being modelled.
+    const std::string& inactive_reason() const;
+    exec::Stats& stats() const;
+
+    /// Makes the caller's GPU current again, and then its call.
+    cudaError_t forward(exec::Forward call) const;
+    void step_aside(const std::string& reason);
+    /// Ends the session, and with it the contents of all device memory.
+    void reset();
+    void note_capture(exec::ProgramStream stream, bool capturing);
+    /// The thread is about to call a library that runs its own kernels.
+    void enter_library();
+
+private:
+    void start_session();
+
+    Runtime& runtime_;
+    std::lock_guard<std::mutex> lock_;
+    int gpu_ = -1;  ///< The caller's; -1 if CUDA has none to offer.
+};
+
+constexpr const char* several_gpus = "the program drives several GPUs itself";
+
+}  // namespace gpupart::api
+
+/// Called by the link step's trampolines before each call of a library that runs its own kernels.
+extern "C" void gpupart_library_call();

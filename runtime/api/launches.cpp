@@ -1,0 +1,164 @@
+// Kernel launches in all their forms, and function attributes.
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "runtime/api/wrap.h"
+#include "runtime/exec/errors.h"
+
+namespace gpupart::api {
+namespace {
+
+using LaunchIn = exec::FunctionRef<cudaError_t(cudaStream_t)>;
+
+bool launch_bypassed() { return reentered() || (bypassed() && !counting_launches()); }
+
+std::string kernel_name(const exec::Function& function) {
+    if (function.kernel) return function.kernel->name;
+    const char* mangled = nullptr;
+    exec::attempt([&] { return cudaFuncGetName(&mangled, function.stub); });
+    if (!mangled) return "(unknown kernel)";
+    const std::unique_ptr<char, void (*)(void*)> name(
+        abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+    return name ? name.get() : mangled;
+}
+
+cudaError_t launch(const Call& call, const void* target, const cudaLaunchConfig_t& config,
+                   void** arguments, const char* obstacle, LaunchIn launch_in) {
+    const exec::Function function = exec::find_function(target);
+    Entry entry;
+    const exec::ProgramStream stream = call.stream(config.stream);
+    const std::uint64_t fetched_before = entry.stats().fetched_bytes;
+    exec::Session* const session = entry.active_session(stream);
+    const exec::LaunchOutcome outcome =
+        session
+            ? session->launcher.launch({function.kernel, config.gridDim, config.blockDim, arguments,
+                                        config.dynamicSmemBytes, stream, obstacle, launch_in})
+            : exec::LaunchOutcome{entry.forward(call.forward), entry.inactive_reason()};
+
+    if (counting_launches() && outcome.result == cudaSuccess) {
+        exec::KernelStats& stats =
+            entry.stats().kernel(function.stub, [&] { return kernel_name(function); });
+        stats.fetched_bytes += entry.stats().fetched_bytes - fetched_before;
+        if (outcome.reason.empty()) {
+            ++stats.split_launches;
+        } else {
+            stats.count_home_launch(outcome.reason);
+        }
+    }
+    return outcome.result;
+}
+
+/// A call that takes the launch's configuration as separate arguments.
+template <typename Real, typename Target>
+cudaError_t launch_plain(const Call& call, Real real, Target target, dim3 grid, dim3 block,
+                         void** arguments, std::size_t shared, cudaStream_t stream,
+                         const char* obstacle = nullptr) {
+    return launch(
+        call, target, {grid, block, shared, stream, nullptr, 0}, arguments, obstacle,
+        [&](cudaStream_t in) { return real(target, grid, block, arguments, shared, in); });
+}
+
+/// Whether a launch means the same without the attribute.
+bool is_hint(const cudaLaunchAttribute& attribute) {
+    switch (attribute.id) {
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+        return true;
+    case cudaLaunchAttributeCooperative:
+        return attribute.val.cooperative == 0;
+    default:
+        return false;
+    }
+}
+
+template <typename Real>
+cudaError_t launch_extended(const Call& call, Real real, const cudaLaunchConfig_t* config,
+                            const void* target, void** arguments) {
+    if (!config || (config->numAttrs > 0 && !config->attrs)) return call.forward();
+    const bool plain = std::all_of(config->attrs, config->attrs + config->numAttrs, is_hint);
+    return launch(call, target, *config, arguments,
+                  plain ? nullptr : "the launch has attributes that a split would not honour",
+                  [&](cudaStream_t stream) {
+                      cudaLaunchConfig_t moved = *config;
+                      moved.stream = stream;
+                      return real(&moved, target, arguments);
+                  });
+}
+
+cudaError_t get_kernel(const Call& call, const cudaKernel_t* handle, const void* stub) {
+    const cudaError_t result = call.forward();
+    if (result == cudaSuccess) exec::register_handle(*handle, stub);
+    return result;
+}
+
+/// `update(clones, kernel)` passes a change of the kernel's attributes on to its clone.
+template <typename Update>
+cudaError_t set_attribute(const Call& call, const void* target, Update update) {
+    const exec::KernelInfo* const kernel = exec::find_function(target).kernel;
+    Entry entry;
+    exec::Session* const session = entry.open_session();
+    const cudaError_t result = entry.forward(call.forward);
+    if (session && kernel && result == cudaSuccess) update(session->launcher.clones(), *kernel);
+    return result;
+}
+
+cudaError_t set_attribute(const Call& call, const void* target) {
+    return set_attribute(call, target,
+                         [](exec::Clones& clones, auto& kernel) { clones.refresh(kernel); });
+}
+
+cudaError_t set_cache_config(const Call& call, const void* target, cudaFuncCache config) {
+    return set_attribute(call, target, [&](exec::Clones& clones, auto& kernel) {
+        clones.set_cache_config(kernel, config);
+    });
+}
+
+}  // namespace
+
+#define GPUPART_WRAP_LAUNCH(name, ...)                                                    \
+    GPUPART_WRAP_UNLESS(launch_bypassed(), name, cudaStreamLegacy, __VA_ARGS__)           \
+    GPUPART_WRAP_UNLESS(launch_bypassed(), name##_ptsz, cudaStreamPerThread, __VA_ARGS__) \
+    static_assert(true)
+
+GPUPART_WRAP_LAUNCH(cudaLaunchKernel,
+                    (const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared,
+                     cudaStream_t stream),
+                    (stub, grid, block, arguments, shared, stream),
+                    launch_plain(call, real, stub, grid, block, arguments, shared, stream));
+GPUPART_WRAP_LAUNCH(__cudaLaunchKernel,
+                    (cudaKernel_t handle, dim3 grid, dim3 block, void** arguments, size_t shared,
+                     cudaStream_t stream),
+                    (handle, grid, block, arguments, shared, stream),
+                    launch_plain(call, real, handle, grid, block, arguments, shared, stream));
+GPUPART_WRAP_LAUNCH(cudaLaunchCooperativeKernel,
+                    (const void* stub, dim3 grid, dim3 block, void** arguments, size_t shared,
+                     cudaStream_t stream),
+                    (stub, grid, block, arguments, shared, stream),
+                    launch_plain(call, real, stub, grid, block, arguments, shared, stream,
+                                 "the launch is cooperative"));
+GPUPART_WRAP_LAUNCH(cudaLaunchKernelExC,
+                    (const cudaLaunchConfig_t* config, const void* stub, void** arguments),
+                    (config, stub, arguments),
+                    launch_extended(call, real, config, stub, arguments));
+
+// A stub asks for its handle only once, so these are never bypassed.
+GPUPART_WRAP_UNLESS(false, __cudaGetKernel, nullptr, (cudaKernel_t * handle, const void* stub),
+                    (handle, stub), get_kernel(call, handle, stub))
+GPUPART_WRAP_UNLESS(false, cudaGetKernel, nullptr, (cudaKernel_t * handle, const void* stub),
+                    (handle, stub), get_kernel(call, handle, stub))
+
+GPUPART_WRAP(cudaFuncSetAttribute, (const void* stub, cudaFuncAttribute attribute, int value),
+             (stub, attribute, value), set_attribute(call, stub));
+GPUPART_WRAP(cudaKernelSetAttributeForDevice,
+             (cudaKernel_t handle, cudaFuncAttribute attribute, int value, int gpu),
+             (handle, attribute, value, gpu), set_attribute(call, handle));
+GPUPART_WRAP(cudaFuncSetCacheConfig, (const void* stub, cudaFuncCache config), (stub, config),
+             set_cache_config(call, stub, config));
+
+}  // namespace gpupart::api

@@ -1,0 +1,15 @@
+// Finds out whether the program can reach device memory in ways that the runtime would not see.
+//
+// gpupart-nvcc's link step knows: it fences the libraries that it can, defines
+// `gpupart_link_checked`, and for anything else defines `gpupart_step_aside_reason`. In a program
+// linked in another way, the runtime looks for the common libraries itself.
+#pragma once
+
+#include <string>
+
+namespace gpupart::api {
+
+/// Why the runtime must step aside, or empty.
+std::string unfenced_use();
+
+}  // namespace gpupart::api

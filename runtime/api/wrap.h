@@ -1,0 +1,84 @@
+// Defines the functions that the linker's --wrap sends the program's CUDA calls to.
+//
+//   GPUPART_WRAP_PER_THREAD(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, cudaHostFn_t f, void*
+//   p),
+//                           (stream, f, p), ordered(call, stream))
+//
+// The last argument is the treatment: an expression of the parameters, of `call`, which makes the
+// program's call as it was, and of `real`, which is CUDA's function. Every call wrapped here has a
+// row in calls.txt, from which the linker's list is made.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <type_traits>
+
+#include "runtime/api/entry.h"
+
+namespace gpupart::api {
+
+/// An intercepted call.
+struct Call {
+    exec::Forward forward;
+    cudaStream_t default_stream;  ///< What a null stream means to it.
+
+    exec::ProgramStream stream(cudaStream_t handle) const {
+        return exec::ProgramStream::of(handle ? handle : default_stream);
+    }
+};
+
+/// Runs `model(session, stream)` if the runtime is active, and the call itself if not.
+template <typename Model>
+cudaError_t in_stream(const Call& call, cudaStream_t handle, Model model) {
+    Entry entry;
+    const exec::ProgramStream stream = call.stream(handle);
+    exec::Session* const session = entry.active_session(stream);
+    return session ? model(*session, stream) : entry.forward(call.forward);
+}
+
+/// The call touches no replicated memory, but has its place in a stream.
+inline cudaError_t ordered(const Call& call, cudaStream_t handle) {
+    return in_stream(call, handle, [&](exec::Session& session, exec::ProgramStream stream) {
+        return session.work.run(stream, call.forward);
+    });
+}
+
+/// The call may touch any memory.
+inline cudaError_t fenced(const Call& call, cudaStream_t handle) {
+    return in_stream(call, handle, [&](exec::Session& session, exec::ProgramStream stream) {
+        return session.work.run_foreign(stream, call.forward);
+    });
+}
+
+/// The call opens a way to device memory that cannot be fenced.
+inline cudaError_t step_aside(const Call& call, const char* reason) {
+    Entry().step_aside(reason);
+    return call.forward();
+}
+
+}  // namespace gpupart::api
+
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier)
+#define GPUPART_WRAP_UNLESS(bypass, name, default_stream, parameters, arguments, ...) \
+    extern "C" cudaError_t __real_##name parameters;                                  \
+    extern "C" cudaError_t __wrap_##name parameters {                                 \
+        const auto real = __real_##name;                                              \
+        const auto forward = [&] { return real arguments; };                          \
+        if (bypass) return forward();                                                 \
+        [[maybe_unused]] const Call call{forward, default_stream};                    \
+        return __VA_ARGS__;                                                           \
+    }
+
+/// Checks the parameters against the toolkit's declaration.
+#define GPUPART_CHECK_SIGNATURE(name) \
+    static_assert(std::is_same_v<decltype(::name), decltype(__wrap_##name)>)
+
+#define GPUPART_WRAP(name, ...)                                          \
+    GPUPART_WRAP_UNLESS(bypassed(), name, cudaStreamLegacy, __VA_ARGS__) \
+    GPUPART_CHECK_SIGNATURE(name)
+
+/// Also wraps the twin that `--default-stream per-thread` calls, whose name ends in `suffix`.
+#define GPUPART_WRAP_PER_THREAD(name, suffix, ...)                                  \
+    GPUPART_WRAP_UNLESS(bypassed(), name##suffix, cudaStreamPerThread, __VA_ARGS__) \
+    GPUPART_WRAP(name, __VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier)

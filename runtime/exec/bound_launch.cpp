@@ -1,0 +1,165 @@
+#include "runtime/exec/bound_launch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/exec/errors.h"
+#include "runtime/exec/observer.h"
+
+namespace gpupart::exec {
+namespace {
+
+using plan::Binding;
+
+/// A footprint in device addresses.
+struct Addresses {
+    std::vector<AddressRange> ranges;
+
+    void add(const void* base, const plan::Region& region) {
+        plan::Layout(region).for_each_row([&](Offset offset, Offset width, Offset) {
+            const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(base) + offset;
+            ranges.push_back({begin, begin + width});
+        });
+    }
+
+    std::vector<AddressRange> sorted() {
+        std::sort(ranges.begin(), ranges.end(), [](auto a, auto b) { return a.begin < b.begin; });
+        std::vector<AddressRange> result;
+        for (const AddressRange range : ranges) {
+            if (result.empty() || result.back().end < range.begin) result.push_back(range);
+            result.back().end = std::max(result.back().end, range.end);
+        }
+        return result;
+    }
+};
+
+}  // namespace
+
+BoundLaunch::BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void** arguments,
+                         Memory& memory)
+    : kernel_(kernel),
+      grid_{grid.x, grid.y, grid.z},
+      block_{block.x, block.y, block.z},
+      arguments_(arguments),
+      memory_(memory) {
+    pointers_.reserve(kernel.arrays.size());
+    bindings_.reserve(kernel.arrays.size());
+    allocations_.reserve(kernel.arrays.size());
+    for (const Array& array : kernel.arrays) {
+        const void* pointer = array.symbol;
+        Allocation* allocation = nullptr;
+        if (array.parameter >= 0) {
+            pointer = Launch{arguments, {}, {}, {}, {}}.argument<const void*>(array.parameter,
+                                                                              array.offset);
+            allocation = memory.find(pointer);
+        } else if ((allocation = memory.find_variable(array.symbol))) {
+            pointer = allocation->base();
+        }
+        pointers_.push_back(pointer);
+        Binding& binding =
+            bindings_.emplace_back(Binding{Binding::unbound, 0, array.store_unit, array.reduction});
+        if (!allocation) continue;
+
+        const auto known = std::find(allocations_.begin(), allocations_.end(), allocation);
+        binding.allocation = int(known - allocations_.begin());
+        binding.offset = static_cast<const char*>(pointer) - allocation->base();
+        if (known == allocations_.end()) allocations_.push_back(allocation);
+    }
+}
+
+plan::LaunchRequest BoundLaunch::request() const {
+    plan::LaunchRequest request{grid_, block_, arguments_, kernel_.footprint, bindings_, {}};
+    for (const Allocation* allocation : allocations_) {
+        request.allocations.push_back(
+            {allocation->size(), allocation->state().get(), allocation->symbol() != nullptr});
+    }
+    return request;
+}
+
+std::vector<char> BoundLaunch::argument_bytes() const {
+    std::vector<char> bytes;
+    bytes.reserve(kernel_.parameter_sizes.size() * sizeof(void*));
+    for (std::size_t i = 0; i < kernel_.parameter_sizes.size(); ++i) {
+        const char* const argument = static_cast<const char*>(arguments_[i]);
+        bytes.insert(bytes.end(), argument, argument + kernel_.parameter_sizes[i]);
+    }
+    return bytes;
+}
+
+bool BoundLaunch::compares_allocations() const {
+    const Binding* first = nullptr;
+    for (std::size_t i = 0; i < bindings_.size(); ++i) {
+        if (!kernel_.arrays[i].compared) continue;
+        if (!first) first = &bindings_[i];
+        if (bindings_[i].allocation != first->allocation) return true;
+    }
+    return false;
+}
+
+const void* BoundLaunch::stray_address(unsigned array) const {
+    if (kernel_.arrays[array].parameter >= 0) return pointers_[array];
+    void* address = nullptr;
+    attempt([&] { return cudaGetSymbolAddress(&address, kernel_.arrays[array].symbol); });
+    return address;
+}
+
+cudaError_t BoundLaunch::launch_clone(DeviceId device, Partition partition,
+                                      std::size_t shared_bytes, cudaStream_t stream) const {
+    // CUDA copies arguments byte by byte, so they need no alignment here.
+    std::vector<char> bytes = argument_bytes();
+    std::vector<void*> arguments;
+    arguments.reserve(kernel_.parameter_sizes.size() + 1);
+    std::size_t place = 0;
+    for (const std::size_t size : kernel_.parameter_sizes) {
+        arguments.push_back(bytes.data() + place);
+        place += size;
+    }
+    arguments.push_back(&partition);
+
+    for (std::size_t i = 0; i < bindings_.size(); ++i) {
+        const Array& array = kernel_.arrays[i];
+        if (array.parameter < 0 || bindings_[i].allocation == Binding::unbound) continue;
+        const char* replica =
+            memory_.replica(*allocations_[bindings_[i].allocation], device).address;
+        if (!replica) continue;  // No partition uses the allocation.
+        replica += bindings_[i].offset;
+        std::memcpy(static_cast<char*>(arguments[array.parameter]) + array.offset, &replica,
+                    sizeof replica);
+    }
+
+    const Dim3 begin = partition.begin, end = partition.end;
+    const dim3 grid = kernel_.clone_kind == CloneKind::whole_grid
+                          ? dim3(grid_.x, grid_.y, grid_.z)
+                          : dim3(end.x - begin.x, end.y - begin.y, end.z - begin.z);
+    return cudaLaunchKernel(kernel_.clone, grid, dim3(block_.x, block_.y, block_.z),
+                            arguments.data(), shared_bytes, stream);
+}
+
+void BoundLaunch::observe(const plan::LaunchPlan& plan, DeviceId device) const {
+    if (!footprint_observer) return;
+    Addresses read, write, must_write, reduce;
+    for (std::size_t i = 0; i < allocations_.size(); ++i) {
+        const char* const base = memory_.replica(*allocations_[i], device).address;
+        const plan::Usage& usage = plan.usages[device][i];
+        read.add(base, usage.read);
+        write.add(base, usage.write);
+        must_write.add(base, usage.must_write);
+        for (const plan::ReducedRegion& entry : usage.reduce) reduce.add(base, entry.region);
+    }
+    // Memory that is shared with the host has no known size, so a hull around the pointer stands
+    // in.
+    constexpr Offset reach = Offset(1) << 36;
+    for (const plan::Box& box : plan.boxes[device]) {
+        if (bindings_[box.array].allocation != Binding::unbound) continue;
+        const void* const base = stray_address(box.array);
+        if (!base) continue;
+        Addresses& list = box.access == Access::read     ? read
+                          : box.access == Access::reduce ? reduce
+                                                         : write;
+        list.add(base, plan::clip(box, reach, 2 * reach).region.hull().shifted(-reach));
+    }
+    footprint_observer(
+        {kernel_.name, read.sorted(), write.sorted(), must_write.sorted(), reduce.sorted()});
+}
+
+}  // namespace gpupart::exec

@@ -1,0 +1,52 @@
+// One launch of a registered kernel, with its pointers resolved to allocations.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <vector>
+
+#include "runtime/exec/memory.h"
+#include "runtime/exec/registry.h"
+#include "runtime/plan/launch_plan.h"
+
+namespace gpupart::exec {
+
+class BoundLaunch {
+public:
+    BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void** arguments, Memory& memory);
+
+    const KernelInfo& kernel() const { return kernel_; }
+    /// By array. For a variable that is not replicated, its symbol.
+    const std::vector<const void*>& pointers() const { return pointers_; }
+    /// Those that the arrays point into, each once, in the order that requests and plans use.
+    const std::vector<Allocation*>& allocations() const { return allocations_; }
+    Dim3 grid() const { return grid_; }
+    Dim3 block() const { return block_; }
+
+    /// For the allocations' present states.
+    plan::LaunchRequest request() const;
+    /// The arguments, one after another.
+    std::vector<char> argument_bytes() const;
+    /// Whether the kernel orders or subtracts pointers that replicas would place differently.
+    bool compares_allocations() const;
+    /// The address of an array that is in no allocation.
+    const void* stray_address(unsigned array) const;
+
+    /// Launches the clone for one partition, with its pointers moved to the device's replicas.
+    cudaError_t launch_clone(DeviceId device, Partition partition, std::size_t shared_bytes,
+                             cudaStream_t stream) const;
+    /// Shows the footprint of one device's partition to the observer, if there is one.
+    void observe(const plan::LaunchPlan& plan, DeviceId device) const;
+
+private:
+    const KernelInfo& kernel_;
+    Dim3 grid_, block_;
+    void** arguments_;
+    Memory& memory_;
+    std::vector<const void*> pointers_;
+    std::vector<plan::Binding> bindings_;
+    std::vector<Allocation*> allocations_;
+};
+
+}  // namespace gpupart::exec

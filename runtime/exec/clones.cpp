@@ -1,0 +1,64 @@
+#include "runtime/exec/clones.h"
+
+#include <algorithm>
+
+#include "runtime/exec/errors.h"
+
+namespace gpupart::exec {
+
+const char* Clones::obstacle(const KernelInfo& kernel, unsigned threads, std::size_t shared_bytes) {
+    Clone& clone = clones_[&kernel];
+    if (!clone.ready) prepare(kernel, clone);
+    if (clone.obstacle) return clone.obstacle;
+    if (threads > unsigned(clone.original.maxThreadsPerBlock) ||
+        shared_bytes > std::size_t(clone.original.maxDynamicSharedSizeBytes)) {
+        return "the launch asks for more than the kernel allows";
+    }
+    if (threads > unsigned(clone.max_threads)) {
+        return "the split kernel needs too many registers for blocks of this size";
+    }
+    return nullptr;
+}
+
+void Clones::set_cache_config(const KernelInfo& kernel, cudaFuncCache config) {
+    clones_[&kernel].cache_config = config;
+    refresh(kernel);
+}
+
+void Clones::prepare(const KernelInfo& kernel, Clone& clone) {
+    clone.ready = true;
+    clone.obstacle = nullptr;
+    devices_.select(home);
+    cudaError_t result =
+        attempt([&] { return cudaFuncGetAttributes(&clone.original, kernel.original); });
+    clone.max_threads = clone.original.maxThreadsPerBlock;
+    if (clone.original.requiredClusterWidth > 0 || clone.original.clusterDimMustBeSet) {
+        clone.obstacle = "the kernel runs in clusters";
+        return;
+    }
+    for (DeviceId device = 0; device < devices_.gpu_count() && !result; ++device) {
+        devices_.select(device);
+        result = attempt([&] { return prepare_on_current_gpu(kernel, clone); });
+    }
+    if (result) clone.obstacle = "the split kernel could not be set up on every GPU";
+}
+
+cudaError_t Clones::prepare_on_current_gpu(const KernelInfo& kernel, Clone& clone) {
+    cudaFuncAttributes own{};
+    cudaError_t result = cudaFuncGetAttributes(&own, kernel.clone);
+    clone.max_threads = std::min(clone.max_threads, own.maxThreadsPerBlock);
+
+    const auto mirror = [&](cudaFuncAttribute attribute, int cudaFuncAttributes::* field) {
+        if (result || own.*field == clone.original.*field) return;
+        result = cudaFuncSetAttribute(kernel.clone, attribute, clone.original.*field);
+    };
+    mirror(cudaFuncAttributeMaxDynamicSharedMemorySize,
+           &cudaFuncAttributes::maxDynamicSharedSizeBytes);
+    mirror(cudaFuncAttributePreferredSharedMemoryCarveout,
+           &cudaFuncAttributes::preferredShmemCarveout);
+    if (!result && clone.cache_config)
+        result = cudaFuncSetCacheConfig(kernel.clone, *clone.cache_config);
+    return result;
+}
+
+}  // namespace gpupart::exec

@@ -1,0 +1,44 @@
+// Makes a kernel's clone fit to stand in for it on every GPU.
+//
+// Function attributes belong to one function on one GPU, so those of the original at home are
+// copied to the clone everywhere. The clone may also need more registers, and so allow smaller
+// blocks.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "runtime/exec/devices.h"
+#include "runtime/exec/registry.h"
+
+namespace gpupart::exec {
+
+class Clones {
+public:
+    explicit Clones(Devices& devices) : devices_(devices) {}
+
+    /// Why the clone cannot run such a launch, or null. The devices must have started.
+    const char* obstacle(const KernelInfo& kernel, unsigned threads, std::size_t shared_bytes);
+
+    /// The program has set an attribute of the kernel.
+    void refresh(const KernelInfo& kernel) { clones_[&kernel].ready = false; }
+    /// CUDA has no way to ask for this one.
+    void set_cache_config(const KernelInfo& kernel, cudaFuncCache config);
+
+private:
+    struct Clone {
+        bool ready = false;
+        std::optional<cudaFuncCache> cache_config;
+        const char* obstacle = nullptr;
+        cudaFuncAttributes original{};
+        int max_threads = 0;
+    };
+
+    void prepare(const KernelInfo& kernel, Clone& clone);
+    static cudaError_t prepare_on_current_gpu(const KernelInfo& kernel, Clone& clone);
+
+    Devices& devices_;
+    std::unordered_map<const KernelInfo*, Clone> clones_;
+};
+
+}  // namespace gpupart::exec

@@ -1,0 +1,138 @@
+#include "runtime/exec/devices.h"
+
+#include <algorithm>
+
+#include "runtime/exec/errors.h"
+
+namespace gpupart::exec {
+namespace {
+
+int attribute(int gpu, cudaDeviceAttr which) {
+    int value = -1;
+    attempt([&] { return cudaDeviceGetAttribute(&value, which, gpu); });
+    return value;
+}
+
+/// A GPU of another architecture would run other code, if any, and might round otherwise.
+bool can_join(int gpu, int home_gpu) {
+    const auto same = [&](cudaDeviceAttr a) { return attribute(gpu, a) == attribute(home_gpu, a); };
+    return same(cudaDevAttrComputeCapabilityMajor) && same(cudaDevAttrComputeCapabilityMinor) &&
+           attribute(gpu, cudaDevAttrComputeMode) != cudaComputeModeProhibited;
+}
+
+std::vector<int> usable_gpus(int home_gpu) {
+    int visible = 0;
+    cudaGetDeviceCount(&visible);
+    std::vector<int> gpus{home_gpu};
+    for (int i = 1; i < visible && int(gpus.size()) < Settings::max_devices; ++i) {
+        const int gpu = (home_gpu + i) % visible;
+        if (can_join(gpu, home_gpu)) gpus.push_back(gpu);
+    }
+    return gpus;
+}
+
+/// Fails if, say, another process holds the GPU exclusively, or has filled its memory.
+bool can_open(int gpu) {
+    return attempt([&] {
+               const cudaError_t result = cudaSetDevice(gpu);
+               return result ? result : cudaFree(nullptr);
+           }) == cudaSuccess;
+}
+
+bool within(dim3 size, dim3 limit) {
+    return std::min({size.x, size.y, size.z}) > 0 && size.x <= limit.x && size.y <= limit.y &&
+           size.z <= limit.z;
+}
+
+}  // namespace
+
+cudaError_t select_gpu(int gpu) {
+    int current = -1;
+    cudaGetDevice(&current);
+    return current == gpu ? cudaSuccess : cudaSetDevice(gpu);
+}
+
+Devices::Devices(const Settings& settings, int home_gpu)
+    : settings_(settings), gpus_(usable_gpus(home_gpu)) {
+    const auto limit = [&](cudaDeviceAttr which) { return unsigned(attribute(home_gpu, which)); };
+    max_grid_ = {limit(cudaDevAttrMaxGridDimX), limit(cudaDevAttrMaxGridDimY),
+                 limit(cudaDevAttrMaxGridDimZ)};
+    max_block_ = {limit(cudaDevAttrMaxBlockDimX), limit(cudaDevAttrMaxBlockDimY),
+                  limit(cudaDevAttrMaxBlockDimZ)};
+    if (settings.devices > 0 && settings.devices < gpu_count()) gpus_.resize(settings.devices);
+    describe_machine();
+    open(home);
+}
+
+Devices::~Devices() {
+    attempt([&] {
+        for (DeviceId device = 0; device < DeviceId(streams_.size()); ++device) {
+            select(device);
+            cudaStreamDestroy(streams_[device]);
+        }
+        return cudaSuccess;
+    });
+}
+
+void Devices::describe_machine() {
+    machine_.leaders.resize(settings_.devices > 0 ? settings_.devices : gpu_count());
+    for (DeviceId device = 0; device < count(); ++device) {
+        machine_.leaders[device] = device % gpu_count();
+    }
+    machine_.multiprocessors = sliced() ? settings_.slice_multiprocessors
+                                        : attribute(gpu(home), cudaDevAttrMultiProcessorCount);
+    machine_.link_bandwidth = plan::bandwidth::same_gpu;
+    if (gpu_count() > 1) {
+        int direct = 0;
+        attempt([&] { return cudaDeviceCanAccessPeer(&direct, gpus_[0], gpus_[1]); });
+        machine_.link_bandwidth = direct ? plan::bandwidth::peer : plan::bandwidth::through_host;
+    }
+}
+
+void Devices::open(DeviceId device) {
+    select(device);
+    cudaStream_t& stream = streams_.emplace_back();
+    if (!sliced()) return check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+
+    const int sharing = (count() - leader(device) + gpu_count() - 1) / gpu_count();
+    const auto slices =
+        slices_.try_emplace(gpu(device), gpu(device), sharing, settings_.slice_multiprocessors)
+            .first;
+    stream = slices->second.create_stream(device / gpu_count());
+}
+
+void Devices::start() {
+    if (started()) return;
+    const auto closed =
+        std::remove_if(gpus_.begin() + 1, gpus_.end(), [](int gpu) { return !can_open(gpu); });
+    if (closed != gpus_.end() && sliced()) {
+        fail(
+            "a GPU that GPUPART_SLICE_SMS would slice is unavailable: leave it out of "
+            "CUDA_VISIBLE_DEVICES.");
+    }
+    gpus_.erase(closed, gpus_.end());
+    describe_machine();
+    for (DeviceId device = 1; device < count(); ++device) open(device);
+    mirror_limits();
+}
+
+void Devices::mirror_limits() {
+    if (!started()) return;
+    std::size_t stack_size = 0;
+    select(home);
+    if (attempt([&] { return cudaDeviceGetLimit(&stack_size, cudaLimitStackSize); })) return;
+    for (DeviceId device = 1; device < gpu_count(); ++device) {
+        select(device);
+        check(cudaDeviceSetLimit(cudaLimitStackSize, stack_size));
+    }
+}
+
+bool Devices::accepts(dim3 grid, dim3 block) const {
+    return within(grid, max_grid_) && within(block, max_block_);
+}
+
+void Devices::check(cudaError_t result) {
+    if (fault_ == cudaSuccess) fault_ = result;
+}
+
+}  // namespace gpupart::exec

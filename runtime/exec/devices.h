@@ -1,0 +1,73 @@
+// The devices that launches are split over, and the GPUs that they live on.
+//
+// Device 0 is home, on the program's own GPU. The others are dealt round the usable GPUs, so
+// several share a GPU when there are more devices than GPUs. Each has one in-order stream. Opening
+// a GPU takes long, so the other devices start only when a launch is first split.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <map>
+#include <vector>
+
+#include "runtime/exec/settings.h"
+#include "runtime/exec/slices.h"
+#include "runtime/plan/cost.h"
+
+namespace gpupart::exec {
+
+using plan::DeviceId;
+using plan::home;
+using plan::Offset;
+
+/// Makes a GPU current, if it is not.
+cudaError_t select_gpu(int gpu);
+
+class Devices {
+public:
+    /// `home_gpu` must be current.
+    Devices(const Settings& settings, int home_gpu);
+    Devices(const Devices&) = delete;
+    Devices& operator=(const Devices&) = delete;
+    ~Devices();
+
+    /// May fall at `start`, which leaves out the GPUs that cannot be opened.
+    int count() const { return int(machine_.leaders.size()); }
+    bool started() const { return int(streams_.size()) == count(); }
+    void start();
+
+    int gpu(DeviceId device) const { return gpus_[device % gpus_.size()]; }
+    /// The lowest device on the same GPU.
+    DeviceId leader(DeviceId device) const { return machine_.leaders[device]; }
+    /// The devices below this number lead their GPUs.
+    int gpu_count() const { return int(gpus_.size()); }
+    cudaStream_t stream(DeviceId device) const { return streams_[device]; }
+    bool sliced() const { return settings_.slice_multiprocessors > 0; }
+    const plan::Machine& machine() const { return machine_; }
+    /// Whether the GPUs accept a grid and block of these dimensions.
+    bool accepts(dim3 grid, dim3 block) const;
+
+    /// Makes the device's GPU current.
+    void select(DeviceId device) { check(select_gpu(gpu(device))); }
+    /// Gives the other GPUs the stack size that the program has chosen at home.
+    void mirror_limits();
+
+    /// Takes the result of a call that had to succeed. After a failure the replicas cannot be
+    /// trusted, so the first one is kept and reported at every synchronisation.
+    void check(cudaError_t result);
+    cudaError_t fault() const { return fault_; }
+
+private:
+    void describe_machine();
+    void open(DeviceId device);
+
+    const Settings& settings_;
+    std::vector<int> gpus_;  ///< Home first.
+    plan::Machine machine_;
+    dim3 max_grid_, max_block_;
+    std::map<int, Slices> slices_;  ///< By GPU.
+    std::vector<cudaStream_t> streams_;
+    cudaError_t fault_ = cudaSuccess;
+};
+
+}  // namespace gpupart::exec

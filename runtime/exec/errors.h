@@ -1,0 +1,32 @@
+// Keeps the runtime's own failures out of the program's sight, unless they matter.
+//
+// CUDA has one last error for each thread. A call that the runtime expects may fail, such as the
+// allocation of a replica, would overwrite the program's. So that one is set aside first, and the
+// intercepted cudaGetLastError hands it back.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+
+namespace gpupart::exec {
+
+/// The program's last error on this thread, if CUDA no longer holds it.
+inline thread_local cudaError_t error_set_aside = cudaSuccess;
+
+/// Makes CUDA calls whose failure the program must not see.
+template <typename Call>
+cudaError_t attempt(Call call) {
+    if (const cudaError_t earlier = cudaGetLastError()) error_set_aside = earlier;
+    const cudaError_t result = call();
+    cudaGetLastError();
+    return result;
+}
+
+/// Prints one sentence on stderr.
+void warn(const std::string& sentence);
+
+/// Prints one sentence on stderr and ends the program.
+[[noreturn]] void fail(const std::string& sentence);
+
+}  // namespace gpupart::exec

@@ -1,0 +1,235 @@
+#include "runtime/exec/executor.h"
+
+#include <algorithm>
+
+#include "runtime/exec/errors.h"
+
+namespace gpupart::exec {
+namespace {
+
+using Scratch = Mover::Scratch;
+using Counter = unsigned long long;
+
+Buffer& sender(const Step& step, const plan::Transfer& transfer) {
+    return step.allocation->replicas[transfer.from];
+}
+
+Buffer& receiver(const Step& step, const plan::Transfer& transfer) {
+    return step.allocation->replicas[transfer.to];
+}
+
+Offset round_up(Offset size, Offset unit) { return (size + unit - 1) / unit * unit; }
+
+}  // namespace
+
+Executor::Executor(Devices& devices, Lanes& lanes, Memory& memory, Mover& mover, bool count_merges)
+    : devices_(devices),
+      lanes_(lanes),
+      memory_(memory),
+      mover_(mover),
+      count_merges_(count_merges),
+      counters_(devices.count()) {}
+
+Executor::~Executor() {
+    for (DeviceId device = 0; device < DeviceId(counters_.size()); ++device) {
+        memory_.release(device, counters_[device], sizeof(Counter));
+    }
+}
+
+void Executor::fetch(const std::vector<Step>& steps) {
+    // Fetches read current bytes and write stale ones, so none has to wait for another.
+    std::vector<Use> uses;
+    for (const Step& step : steps) {
+        for (const plan::Transfer& fetch : step.plan->fetches) {
+            mover_.declare_transfer(receiver(step, fetch), sender(step, fetch), fetch.bytes, uses);
+        }
+    }
+    lanes_.run(uses, [&] {
+        for (const Step& step : steps) {
+            for (const plan::Transfer& fetch : step.plan->fetches) {
+                mover_.transfer(receiver(step, fetch), sender(step, fetch), fetch.bytes);
+            }
+        }
+    });
+}
+
+bool Executor::run(const plan::LaunchPlan& plan, const std::vector<Step>& steps,
+                   FunctionRef<void(DeviceId)> launch) {
+    if (!make_replicas(plan, steps)) return false;
+    const std::vector<Merge> merges = arrange_merges(steps);
+    if (!reserve_scratch(steps, merges)) return false;
+
+    fetch(steps);
+    prepare(steps, merges);
+
+    const auto parts = DeviceId(plan.partitions.size());
+    std::vector<Use> uses;
+    for (DeviceId device = 0; device < parts; ++device) {
+        uses.push_back({device, nullptr, false});
+        for (std::size_t i = 0; i < steps.size(); ++i) {
+            const plan::Usage& usage = plan.usages[device][i];
+            if (usage.empty()) continue;
+            uses.push_back(
+                {device, &memory_.replica(*steps[i].allocation, device), usage.writes()});
+        }
+    }
+    lanes_.run(uses, [&] {
+        for (DeviceId device = 0; device < parts; ++device) launch(device);
+    });
+
+    for (const Merge& each : merges) merge(each);
+    for (const Step& step : steps) {
+        for (const plan::Combine& each : step.plan->combines) combine(step, each);
+    }
+    return true;
+}
+
+/// A device gets a replica even if only others use the allocation: its kernel may stray a little.
+bool Executor::make_replicas(const plan::LaunchPlan& plan, const std::vector<Step>& steps) {
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        const auto unused = [&](const std::vector<plan::Usage>& usages) {
+            return usages[i].empty();
+        };
+        if (std::all_of(plan.usages.begin(), plan.usages.end(), unused)) continue;
+        for (DeviceId device = 0; device < DeviceId(plan.partitions.size()); ++device) {
+            if (!memory_.make_replica(*steps[i].allocation, device)) return false;
+        }
+    }
+    return true;
+}
+
+std::vector<Executor::Merge> Executor::arrange_merges(const std::vector<Step>& steps) {
+    std::vector<Merge> merges;
+    std::vector<Offset> used;
+    for (const Step& step : steps) {
+        for (const plan::Transfer& transfer : step.plan->merges) {
+            used.resize(devices_.count());
+            const bool direct = mover_.reaches(transfer.from, receiver(step, transfer));
+            const DeviceId keeper = direct ? transfer.from : transfer.to;
+            const auto twin = std::find_if(merges.begin(), merges.end(), [&](const Merge& other) {
+                return other.step == &step && other.keeper == keeper &&
+                       other.transfer->bytes == transfer.bytes;
+            });
+            if (twin != merges.end()) {
+                merges.push_back({&step, &transfer, direct, keeper, twin->offset, false});
+            } else {
+                merges.push_back({&step, &transfer, direct, keeper, used[keeper], true});
+                used[keeper] += round_up(transfer.bytes.size(), plan::Layout::max_alignment);
+            }
+        }
+    }
+    return merges;
+}
+
+bool Executor::reserve_scratch(const std::vector<Step>& steps, const std::vector<Merge>& merges) {
+    const auto reserve_delivery = [&](const plan::Transfer& transfer) {
+        return mover_.reserve_delivery(transfer.to, transfer.from, transfer.bytes);
+    };
+    // Backwards, so that each device's snapshots are reserved at their full size at once.
+    for (auto merge = merges.rbegin(); merge != merges.rend(); ++merge) {
+        const Offset end = merge->offset + merge->transfer->bytes.size();
+        if (!mover_.reserve(merge->keeper, Scratch::snapshots, end)) return false;
+        if (!merge->direct && !reserve_delivery(*merge->transfer)) return false;
+        if (merge->direct && count_merges_ && !counter(merge->keeper)) return false;
+    }
+    for (const Step& step : steps) {
+        for (const plan::Combine& combine : step.plan->combines) {
+            const plan::Transfer& partial = combine.partial;
+            if (!mover_.reaches(partial.to, sender(step, partial)) && !reserve_delivery(partial)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void Executor::prepare(const std::vector<Step>& steps, const std::vector<Merge>& merges) {
+    for (const Step& step : steps) {
+        for (const plan::Fill& fill : step.plan->fills) {
+            Buffer& replica = step.allocation->replicas[fill.device];
+            lanes_.run({{fill.device, &replica, true}},
+                       [&] { mover_.fill(replica, fill.bytes, fill.value, fill.word_size); });
+        }
+    }
+    for (const Merge& merge : merges) {
+        if (!merge.takes_snapshot) continue;
+        Buffer& replica = merge.step->allocation->replicas[merge.keeper];
+        lanes_.run({{merge.keeper, &replica, false}}, [&] {
+            mover_.copy(merge.keeper, snapshot_of(merge), {replica.address}, merge.transfer->bytes);
+        });
+    }
+}
+
+/// Only the keeper's lane touches its snapshots, so they need no ordering.
+Operand Executor::snapshot_of(const Merge& merge) {
+    return {mover_.scratch(merge.keeper, Scratch::snapshots).address + merge.offset, true};
+}
+
+void Executor::merge(const Merge& merge) {
+    const plan::Transfer& transfer = *merge.transfer;
+    Buffer &from = sender(*merge.step, transfer), &to = receiver(*merge.step, transfer);
+    Job job;
+    job.to = {to.address};
+    job.snapshot = snapshot_of(merge);
+    std::vector<Use> uses{{merge.keeper, &to, true}};
+    if (merge.direct) {
+        job.from = {from.address};
+        job.counter = count_merges_ ? counter(merge.keeper) : nullptr;
+        uses.push_back({merge.keeper, &from, false});
+    } else {
+        job.from = {mover_.deliver(transfer.to, from, transfer.bytes).address, true};
+    }
+    // Whole stores are compared, so that of two values stored to one place neither is torn.
+    const Offset word = word_size(transfer.bytes, job.to, job.from, merge.step->store_unit);
+    lanes_.run(uses,
+               [&] { mover_.launch(merge.keeper, merge_kernel(word), word, job, transfer.bytes); });
+}
+
+void Executor::combine(const Step& step, const plan::Combine& combine) {
+    const plan::Transfer& partial = combine.partial;
+    Buffer &from = sender(step, partial), &to = receiver(step, partial);
+    Job job;
+    job.to = {to.address};
+    job.op = combine.reduction.op;
+    job.value = plan::identity_of(combine.reduction);
+    std::vector<Use> uses{{partial.to, &to, true}};
+    if (mover_.reaches(partial.to, from)) {
+        job.from = {from.address};
+        uses.push_back({partial.to, &from, false});
+        mover_.count_peer_bytes(partial.bytes.size());
+    } else {
+        job.from = {mover_.deliver(partial.to, from, partial.bytes).address, true};
+    }
+    lanes_.run(uses, [&] {
+        mover_.launch(partial.to, combine_kernel(combine.reduction.type),
+                      plan::element_size(combine.reduction), job, partial.bytes);
+    });
+}
+
+unsigned long long* Executor::counter(DeviceId device) {
+    char*& address = counters_[device];
+    if (!address && (address = memory_.allocate(device, sizeof(Counter)))) {
+        devices_.check(cudaMemsetAsync(address, 0, sizeof(Counter), devices_.stream(device)));
+    }
+    return reinterpret_cast<Counter*>(address);
+}
+
+std::uint64_t Executor::take_merged_bytes() {
+    std::uint64_t total = 0;
+    for (DeviceId device = 0; device < DeviceId(counters_.size()); ++device) {
+        if (!counters_[device]) continue;
+        Counter bytes = 0;
+        attempt([&] {
+            cudaStream_t stream = devices_.stream(device);
+            select_gpu(devices_.gpu(device));
+            cudaMemcpyAsync(&bytes, counters_[device], sizeof bytes, cudaMemcpyDeviceToHost,
+                            stream);
+            cudaMemsetAsync(counters_[device], 0, sizeof bytes, stream);
+            return cudaStreamSynchronize(stream);
+        });
+        total += bytes;
+    }
+    return total;
+}
+
+}  // namespace gpupart::exec

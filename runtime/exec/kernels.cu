@@ -1,0 +1,150 @@
+#include "runtime/exec/kernels.h"
+
+#include <cstring>
+#include <type_traits>
+
+namespace gpupart::exec {
+namespace {
+
+using plan::Offset;
+
+struct alignas(16) Wide {
+    std::uint64_t low, high;
+
+    __device__ bool operator!=(const Wide& other) const {
+        return low != other.low || high != other.high;
+    }
+};
+
+/// Where one word lies in operands of either kind.
+template <typename Word>
+struct Place {
+    Offset strided, packed;
+
+    __device__ Word& in(const Operand& operand) const {
+        return *reinterpret_cast<Word*>(operand.base + (operand.packed ? packed : strided));
+    }
+};
+
+template <typename Word, typename Visit>
+__device__ void for_each_word(const Job& job, Visit visit) {
+    const plan::Block block = job.blocks[blockIdx.y];
+    const Offset size = block.width * block.count[0] * block.count[1] * block.count[2];
+    const Offset step = Offset(gridDim.x) * blockDim.x * Offset(sizeof(Word));
+    const Offset first = (Offset(blockIdx.x) * blockDim.x + threadIdx.x) * Offset(sizeof(Word));
+    for (Offset at = first; at < size; at += step) {
+        Offset offset = at;
+        if (size > block.width) {
+            Offset row = at / block.width;
+            offset -= row * block.width;
+            for (int d = 0; d < plan::Block::max_rank; ++d) {
+                if (block.count[d] == 1) continue;
+                offset += row % block.count[d] * block.stride[d];
+                row /= block.count[d];
+            }
+        }
+        visit(Place<Word>{block.offset + offset, block.packed_offset + at});
+    }
+}
+
+template <typename Word>
+__global__ void copy_words(const Job job) {
+    for_each_word<Word>(job, [&](Place<Word> place) { place.in(job.to) = place.in(job.from); });
+}
+
+template <typename Word>
+__global__ void fill_words(const Job job) {
+    const Wide repeated{job.value, job.value};
+    Word value;
+    memcpy(&value, &repeated, sizeof value);
+    for_each_word<Word>(job, [&](Place<Word> place) { place.in(job.to) = value; });
+}
+
+template <typename Word>
+__global__ void merge_words(const Job job) {
+    unsigned long long stored = 0;
+    for_each_word<Word>(job, [&](Place<Word> place) {
+        const Word word = place.in(job.from);
+        if (word != place.in(job.snapshot)) {
+            place.in(job.to) = word;
+            stored += sizeof(Word);
+        }
+    });
+    if (job.counter && stored > 0) atomicAdd(job.counter, stored);
+}
+
+template <typename T>
+using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+template <typename T>
+__device__ T apply(ReduceOp op, T a, T b) {
+    if (op == ReduceOp::min) return b < a ? b : a;
+    if (op == ReduceOp::max) return b > a ? b : a;
+    if constexpr (std::is_integral_v<T>) {
+        if (op == ReduceOp::bit_and) return a & b;
+        if (op == ReduceOp::bit_or) return a | b;
+        if (op == ReduceOp::bit_xor) return a ^ b;
+        return T(Bits<T>(a) + Bits<T>(b));  // Atomics wrap around.
+    } else {
+        return a + b;
+    }
+}
+
+template <typename T>
+__global__ void combine_words(const Job job) {
+    for_each_word<T>(job, [&](Place<T> place) {
+        const T partial = place.in(job.from);
+        Bits<T> bits;
+        memcpy(&bits, &partial, sizeof bits);
+        if (bits != Bits<T>(job.value)) place.in(job.to) = apply(job.op, place.in(job.to), partial);
+    });
+}
+
+using JobKernel = void (*)(Job);
+
+const void* address_of(JobKernel kernel) { return reinterpret_cast<const void*>(kernel); }
+
+/// Picks among the kernels for words of 1, 2, 4, 8 and 16 bytes.
+const void* for_word(Offset word_size, const JobKernel (&kernels)[5]) {
+    return address_of(kernels[__builtin_ctzll(word_size)]);
+}
+
+}  // namespace
+
+const void* copy_kernel(Offset word_size) {
+    return for_word(word_size,
+                    {copy_words<std::uint8_t>, copy_words<std::uint16_t>, copy_words<std::uint32_t>,
+                     copy_words<std::uint64_t>, copy_words<Wide>});
+}
+
+const void* fill_kernel(Offset word_size) {
+    return for_word(word_size,
+                    {fill_words<std::uint8_t>, fill_words<std::uint16_t>, fill_words<std::uint32_t>,
+                     fill_words<std::uint64_t>, fill_words<Wide>});
+}
+
+const void* merge_kernel(Offset word_size) {
+    return for_word(word_size,
+                    {merge_words<std::uint8_t>, merge_words<std::uint16_t>,
+                     merge_words<std::uint32_t>, merge_words<std::uint64_t>, merge_words<Wide>});
+}
+
+const void* combine_kernel(ReduceType type) {
+    switch (type) {
+    case ReduceType::i32:
+        return address_of(combine_words<std::int32_t>);
+    case ReduceType::u32:
+        return address_of(combine_words<std::uint32_t>);
+    case ReduceType::i64:
+        return address_of(combine_words<std::int64_t>);
+    case ReduceType::u64:
+        return address_of(combine_words<std::uint64_t>);
+    case ReduceType::f32:
+        return address_of(combine_words<float>);
+    case ReduceType::f64:
+        break;
+    }
+    return address_of(combine_words<double>);
+}
+
+}  // namespace gpupart::exec

@@ -1,0 +1,196 @@
+#include "runtime/exec/lanes.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "runtime/exec/errors.h"
+
+namespace gpupart::exec {
+namespace {
+
+template <typename T>
+bool contains(const std::vector<T>& list, const T& value) {
+    return std::find(list.begin(), list.end(), value) != list.end();
+}
+
+template <typename T>
+bool remove(std::vector<T>& list, const T& value) {
+    const auto found = std::find(list.begin(), list.end(), value);
+    if (found == list.end()) return false;
+    list.erase(found);
+    return true;
+}
+
+}  // namespace
+
+ProgramStream ProgramStream::of(cudaStream_t handle) {
+    if (handle != cudaStreamPerThread) return {handle ? handle : cudaStreamLegacy, 0};
+    static std::atomic<std::uint64_t> threads{0};
+    static thread_local const std::uint64_t thread = ++threads;
+    return {handle, thread};
+}
+
+Lanes::Lanes(Devices& devices) : devices_(devices) {
+    devices_.select(home);
+    devices_.check(cudaStreamCreateWithFlags(&gate_, cudaStreamNonBlocking));
+    devices_.check(cudaEventCreateWithFlags(&gate_in_, cudaEventDisableTiming));
+    devices_.check(cudaEventCreateWithFlags(&gate_out_, cudaEventDisableTiming));
+}
+
+Lanes::~Lanes() {
+    attempt([&] {
+        for (const Lane& lane : lanes_) cudaEventDestroy(lane.event);
+        cudaEventDestroy(gate_in_);
+        cudaEventDestroy(gate_out_);
+        return cudaStreamDestroy(gate_);
+    });
+}
+
+void Lanes::add_lanes() {
+    const int count = devices_.started() ? devices_.count() : 1;
+    for (auto device = DeviceId(lanes_.size()); device < count; ++device) {
+        Lane& lane = lanes_.emplace_back();
+        lane.seen.resize(devices_.count());
+        devices_.select(device);
+        devices_.check(cudaEventCreateWithFlags(&lane.event, cudaEventDisableTiming));
+    }
+}
+
+void Lanes::run(const std::vector<Use>& uses, FunctionRef<void()> enqueue) {
+    if (uses.empty()) return;
+    add_lanes();
+    update_gate();
+    // All events are recorded before any lane waits, or they would pass those waits on.
+    const std::vector<Dependency> needed = dependencies(uses);
+    for (const Dependency& dependency : needed) record(dependency.on, dependency.tick);
+    for (const Use& use : uses) pass_gate(use.lane);
+    for (const auto& [lane, on, tick] : needed) {
+        if (lanes_[lane].seen[on] >= tick) continue;
+        devices_.check(cudaStreamWaitEvent(devices_.stream(lane), lanes_[on].event));
+        lanes_[lane].seen[on] = lanes_[on].recorded;
+    }
+    enqueue();
+    mark(uses);
+}
+
+void Lanes::run_alone(FunctionRef<void()> enqueue) {
+    const ProgramStream lane = ProgramStream::of(devices_.stream(home));
+    join(lane);
+    run({{home, nullptr, false}}, enqueue);
+    if (devices_.count() > 1) note_work(lane);
+}
+
+std::vector<Lanes::Dependency> Lanes::dependencies(const std::vector<Use>& uses) const {
+    std::vector<Dependency> result;
+    for (const Use& use : uses) {
+        if (!use.buffer) continue;
+        for (const Buffer::LastUse& last : use.buffer->history) {
+            const Tick tick = use.writes ? last.any : last.write;
+            if (last.lane != use.lane &&
+                tick > std::max(finished_, lanes_[use.lane].seen[last.lane])) {
+                result.push_back({use.lane, last.lane, tick});
+            }
+        }
+    }
+    return result;
+}
+
+void Lanes::mark(const std::vector<Use>& uses) {
+    ++clock_;
+    joined_.clear();
+    for (const Use& use : uses) {
+        lanes_[use.lane].last = clock_;
+        if (!use.buffer) continue;
+        std::vector<Buffer::LastUse>& history = use.buffer->history;
+        auto last = std::find_if(history.begin(), history.end(),
+                                 [&](const Buffer::LastUse& u) { return u.lane == use.lane; });
+        if (last == history.end()) last = history.insert(last, {use.lane, 0, 0});
+        last->any = clock_;
+        if (use.writes) last->write = clock_;
+    }
+}
+
+/// Makes the lane's event cover its work up to `tick`.
+void Lanes::record(DeviceId lane, Tick tick) {
+    if (lanes_[lane].recorded >= tick) return;
+    devices_.select(lane);
+    devices_.check(cudaEventRecord(lanes_[lane].event, devices_.stream(lane)));
+    lanes_[lane].recorded = lanes_[lane].last;
+}
+
+void Lanes::join(ProgramStream stream) {
+    if (finished_ < clock_ && !contains(joined_, stream)) {
+        for (DeviceId lane = 0; lane < DeviceId(lanes_.size()); ++lane) {
+            if (lanes_[lane].last <= finished_ || devices_.stream(lane) == stream.handle) continue;
+            record(lane, lanes_[lane].last);
+            devices_.select(home);
+            devices_.check(cudaStreamWaitEvent(stream.handle, lanes_[lane].event));
+        }
+        joined_.push_back(stream);
+    }
+    devices_.select(home);
+}
+
+void Lanes::note_work(ProgramStream stream) {
+    if (unknown_work_) return;
+    // No other thread can name this thread's default stream, so the gate takes it in at once.
+    if (stream.thread != 0) return take_into_gate(stream.handle);
+    if (!contains(busy_streams_, stream.handle)) busy_streams_.push_back(stream.handle);
+}
+
+void Lanes::note_unknown_work() {
+    unknown_work_ = true;
+    busy_streams_.clear();
+}
+
+void Lanes::forget(ProgramStream stream) {
+    remove(joined_, stream);
+    if (remove(busy_streams_, stream.handle)) take_into_gate(stream.handle);
+}
+
+void Lanes::take_into_gate(cudaStream_t stream) {
+    devices_.select(home);
+    devices_.check(cudaEventRecord(gate_in_, stream));
+    devices_.check(cudaStreamWaitEvent(gate_, gate_in_));
+    gate_behind_ = true;
+}
+
+void Lanes::update_gate() {
+    if (std::exchange(unknown_work_, false)) {
+        devices_.select(home);
+        devices_.check(cudaDeviceSynchronize());
+    }
+    for (cudaStream_t stream : busy_streams_) take_into_gate(stream);
+    busy_streams_.clear();
+    if (!std::exchange(gate_behind_, false)) return;
+    devices_.select(home);
+    devices_.check(cudaEventRecord(gate_out_, gate_));
+    ++gate_openings_;
+}
+
+void Lanes::pass_gate(DeviceId lane) {
+    if (std::exchange(lanes_[lane].gate, gate_openings_) == gate_openings_) return;
+    devices_.check(cudaStreamWaitEvent(devices_.stream(lane), gate_out_));
+}
+
+void Lanes::synchronize() {
+    for (DeviceId lane = 0; lane < DeviceId(lanes_.size()); ++lane) {
+        if (lanes_[lane].last <= finished_) continue;
+        devices_.check(cudaStreamSynchronize(devices_.stream(lane)));
+        lanes_[lane].polled = lanes_[lane].last;
+    }
+    finished_ = clock_;
+}
+
+void Lanes::poll_faults() {
+    for (DeviceId lane = 0; lane < DeviceId(lanes_.size()); ++lane) {
+        if (devices_.leader(lane) == home || lanes_[lane].polled == lanes_[lane].last) continue;
+        const cudaError_t state = attempt([&] { return cudaStreamQuery(devices_.stream(lane)); });
+        if (state == cudaErrorNotReady) continue;
+        devices_.check(state);
+        lanes_[lane].polled = lanes_[lane].last;
+    }
+}
+
+}  // namespace gpupart::exec

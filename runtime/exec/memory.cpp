@@ -1,0 +1,171 @@
+#include "runtime/exec/memory.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/exec/errors.h"
+
+namespace gpupart::exec {
+namespace {
+
+/// How many states an allocation may pass through in a loop and still hit the plan cache.
+constexpr std::size_t remembered_states = 16;
+
+}  // namespace
+
+Allocation::Allocation(char* base, Offset size, const void* symbol, int devices)
+    : replicas(devices),
+      size_(size),
+      symbol_(symbol),
+      settled_(std::make_shared<plan::Ownership>(plan::Ownership::at_home(size))),
+      state_(settled_) {
+    for (DeviceId device = 0; device < devices; ++device) {
+        replicas[device].device = device;
+        replicas[device].open_to_peers = !symbol;
+    }
+    replicas[home].address = base;
+}
+
+State Allocation::intern(plan::Ownership ownership) {
+    if (ownership == *state_) return state_;
+    if (ownership == *settled_) return settled_;
+    const auto found = std::find_if(recent_.begin(), recent_.end(),
+                                    [&](const State& state) { return *state == ownership; });
+    if (found != recent_.end()) return *found;
+    if (recent_.size() == remembered_states) recent_.pop_back();
+    return recent_.emplace_front(std::make_shared<plan::Ownership>(std::move(ownership)));
+}
+
+Memory::~Memory() {
+    retire_replicas();
+    release_retired();
+    for (const auto& [base, allocation] : by_base_) {
+        if (!allocation.symbol()) stats_.count_memory(home, -allocation.size());
+    }
+}
+
+Allocation& Memory::add(void* base, Offset size) {
+    char* const address = static_cast<char*>(base);
+    // What was tracked here has been freed out of sight, by a graph or a library.
+    for (auto next = by_base_.lower_bound(address + size); next != by_base_.begin();) {
+        Allocation& old = std::prev(next)->second;
+        if (old.symbol() || old.base() + old.size() <= address) break;
+        remove(old);
+    }
+    Allocation& allocation =
+        by_base_.try_emplace(address, address, size, nullptr, devices_.count()).first->second;
+    set_state(allocation, std::make_shared<plan::Ownership>());
+    stats_.count_memory(home, size);
+    return allocation;
+}
+
+void Memory::remove(Allocation& allocation) {
+    retire_replicas(allocation);
+    stats_.count_memory(home, -allocation.size());
+    unsettled_.erase(&allocation);
+    by_base_.erase(allocation.base());
+}
+
+Allocation* Memory::find(const void* pointer) {
+    const char* const address = static_cast<const char*>(pointer);
+    const auto next = by_base_.upper_bound(address);
+    if (next == by_base_.begin()) return nullptr;
+    Allocation& allocation = std::prev(next)->second;
+    return address <= allocation.base() + allocation.size() ? &allocation : nullptr;
+}
+
+Allocation* Memory::find_variable(const void* symbol) {
+    const auto [entry, is_new] = by_symbol_.try_emplace(symbol, nullptr);
+    if (!is_new) return entry->second;
+
+    void* base = nullptr;
+    std::size_t size = 0;
+    devices_.select(home);
+    attempt([&] { return cudaGetSymbolAddress(&base, symbol); });
+    if (!base || shared_with_host(base)) return nullptr;
+    devices_.check(cudaGetSymbolSize(&size, symbol));
+    char* const address = static_cast<char*>(base);
+    const auto [found, added] =
+        by_base_.try_emplace(address, address, size, symbol, devices_.count());
+    variable_count_ += added ? 1 : 0;
+    return entry->second = &found->second;
+}
+
+void Memory::set_state(Allocation& allocation, State state) {
+    const bool was_settled = allocation.settled();
+    allocation.state_ = std::move(state);
+    if (allocation.settled() == was_settled) return;
+    if (was_settled) {
+        unsettled_.insert(&allocation);
+    } else {
+        unsettled_.erase(&allocation);
+    }
+}
+
+double& Memory::credit(Allocation& allocation) const {
+    if (std::exchange(allocation.credit_period_, credit_period_) != credit_period_) {
+        allocation.credit_ = 0;
+    }
+    return allocation.credit_;
+}
+
+Buffer& Memory::replica(Allocation& allocation, DeviceId device) const {
+    return allocation.replicas[allocation.symbol() ? devices_.leader(device) : device];
+}
+
+bool Memory::make_replica(Allocation& allocation, DeviceId device) {
+    Buffer& buffer = replica(allocation, device);
+    if (buffer.address) return true;
+    if (allocation.symbol()) {
+        void* address = nullptr;
+        devices_.select(device);
+        attempt([&] { return cudaGetSymbolAddress(&address, allocation.symbol()); });
+        buffer.address = static_cast<char*>(address);
+    } else if (char* const padded = allocate(device, allocation.size() + 2 * padding)) {
+        buffer.address = padded + padding;
+    }
+    return buffer.address != nullptr;
+}
+
+void Memory::retire_replicas(Allocation& allocation) {
+    if (allocation.symbol()) return;
+    for (Buffer& buffer : allocation.replicas) {
+        if (buffer.device == home || !buffer.address) continue;
+        char* const address = std::exchange(buffer.address, nullptr);
+        retired_.push_back({buffer.device, address - padding, allocation.size() + 2 * padding});
+    }
+}
+
+void Memory::retire_replicas() {
+    for (auto& [base, allocation] : by_base_) retire_replicas(allocation);
+}
+
+void Memory::release_retired() {
+    for (const Retired& replica : retired_) release(replica.device, replica.address, replica.size);
+    retired_.clear();
+}
+
+char* Memory::allocate(DeviceId device, Offset size) {
+    void* address = nullptr;
+    devices_.select(device);
+    if (attempt([&] { return cudaMalloc(&address, size); }) != cudaSuccess) return nullptr;
+    stats_.count_memory(device, size);
+    return static_cast<char*>(address);
+}
+
+void Memory::release(DeviceId device, char* address, Offset size) {
+    if (!address) return;
+    attempt([&] {
+        select_gpu(devices_.gpu(device));
+        return cudaFree(address);
+    });
+    stats_.count_memory(device, -size);
+}
+
+bool shared_with_host(const void* pointer) {
+    cudaPointerAttributes attributes{};
+    attempt([&] { return cudaPointerGetAttributes(&attributes, pointer); });
+    return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
+}
+
+}  // namespace gpupart::exec

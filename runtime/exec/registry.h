@@ -1,0 +1,33 @@
+// The kernels that rewritten files have described, by the address of their host stubs.
+//
+// Kernels register before main, and before CUDA knows them, so this touches nothing else.
+#pragma once
+
+#include <vector>
+
+#include "gpupart/kernel.h"
+
+namespace gpupart::exec {
+
+/// A copy of a gpupart::Kernel that owns its lists. It lasts as long as the process.
+struct KernelInfo {
+    const char* name;
+    const void* original;
+    const void* clone;
+    CloneKind clone_kind;
+    const char* reason;
+    FootprintFunction footprint;
+    std::vector<std::size_t> parameter_sizes;
+    std::vector<Array> arrays;
+};
+
+/// What a launch names: a stub, or a handle that CUDA gave out for one.
+struct Function {
+    const void* stub;
+    const KernelInfo* kernel;  ///< Null if it is not registered.
+};
+
+void register_handle(const void* handle, const void* stub);
+Function find_function(const void* stub_or_handle);
+
+}  // namespace gpupart::exec

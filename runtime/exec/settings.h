@@ -1,0 +1,22 @@
+// The GPUPART_* environment variables, validated.
+#pragma once
+
+#include <string>
+
+namespace gpupart::exec {
+
+enum class SplitMode { automatic, always, never };
+
+struct Settings {
+    static constexpr int max_devices = 64;
+
+    int devices = 0;  ///< 0 for one on each usable GPU.
+    SplitMode split = SplitMode::automatic;
+    int slice_multiprocessors = 0;  ///< 0 for no slices.
+    std::string stats;              ///< An absolute path, "-" for stderr, or empty.
+};
+
+/// Ends the program with one sentence if a value is bad. An empty variable counts as unset.
+Settings read_settings();
+
+}  // namespace gpupart::exec

@@ -1,0 +1,41 @@
+// From the boxes that a footprint function reports to regions of an allocation.
+//
+// A box may be unbounded, run backwards and overlap itself. It is cut down to the allocation first,
+// so only its visible part costs anything. Where the exact region would be too complex, the result
+// is a superset and says so.
+#pragma once
+
+#include <vector>
+
+#include "gpupart/footprint.h"
+#include "runtime/plan/region.h"
+
+namespace gpupart::plan {
+
+/// The arguments of one call of Footprint::add.
+struct Box {
+    unsigned array = 0;
+    Access access = Access::read;
+    Int offset = 0, size = 0;
+    std::vector<Span> spans;
+    Clamp clamp{-unbounded, unbounded};
+};
+
+bool operator==(const Box& a, const Box& b);
+
+/// Runs a footprint function, and returns those of its boxes that are not plainly empty.
+std::vector<Box> boxes_of(FootprintFunction function, const Launch& launch);
+
+/// The distance from the first byte of a box to its last, wherever its allocation ends.
+Int extent_of(const Box& box);
+
+struct ClippedBox {
+    Region region;
+    bool exact = true;  ///< Otherwise `region` holds more than the box.
+};
+
+/// The bytes of the box in an allocation of `size` bytes, for a pointer to its byte `base`.
+/// Accesses are known to be aligned to `unit`, so parts of a unit at either limit are left out.
+ClippedBox clip(const Box& box, Offset base, Offset size, Offset unit = 1);
+
+}  // namespace gpupart::plan

@@ -1,0 +1,218 @@
+#include "runtime/plan/coherence.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+namespace gpupart::plan {
+namespace {
+
+template <typename T>
+std::uint64_t identity_bits(ReduceOp op) {
+    using Limits = std::numeric_limits<T>;
+    T value = 0;
+    if constexpr (std::is_floating_point_v<T>) {
+        // 0.0 + -0.0 is 0.0, so only -0.0 changes nothing.
+        value = op == ReduceOp::min   ? Limits::infinity()
+                : op == ReduceOp::max ? -Limits::infinity()
+                                      : T(-0.0);
+    } else {
+        if (op == ReduceOp::min) value = Limits::max();
+        if (op == ReduceOp::max) value = Limits::min();
+        if (op == ReduceOp::bit_and) value = T(~T(0));
+    }
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
+    std::memcpy(&bits, &value, sizeof(T));
+    return bits;
+}
+
+/// Regions of several devices that overlap, with each byte given to the lowest device that has it.
+struct Shares {
+    std::vector<Region> kept;       ///< By device.
+    std::vector<Transfer> yielded;  ///< The rest of each region, to the devices that keep it.
+};
+
+Shares share_out(const std::vector<Region>& regions) {
+    Shares shares;
+    Region taken;
+    for (DeviceId device = 0; device < DeviceId(regions.size()); ++device) {
+        Region rest = regions[device] & taken;
+        shares.kept.push_back(regions[device] - rest);
+        taken |= regions[device];
+        for (DeviceId keeper = 0; keeper < device && !rest.empty(); ++keeper) {
+            Region part = rest & shares.kept[keeper];
+            if (part.empty()) continue;
+            rest -= part;
+            shares.yielded.push_back({device, keeper, Layout(std::move(part))});
+        }
+    }
+    return shares;
+}
+
+Region touched_by_several(const std::vector<Usage>& usages) {
+    Region once, twice;
+    for (const Usage& usage : usages) {
+        const Region touched = usage.touched();
+        twice |= once & touched;
+        once |= touched;
+    }
+    return twice;
+}
+
+/// The bytes that each device reduces into with one reduction.
+struct ReductionGroup {
+    Reduction reduction;
+    std::vector<Region> regions;
+};
+
+/// Takes the reductions out of `usages`. Where no other device is near, an atomic operation is just
+/// a read and a write; the rest is returned.
+std::vector<ReductionGroup> take_reductions(std::vector<Usage>& usages) {
+    std::vector<ReductionGroup> groups;
+    const auto reduces = [](const Usage& usage) { return !usage.reduce.empty(); };
+    if (std::none_of(usages.begin(), usages.end(), reduces)) return groups;
+
+    const Region contested = touched_by_several(usages);
+    for (std::size_t device = 0; device < usages.size(); ++device) {
+        for (const ReducedRegion& entry : std::exchange(usages[device].reduce, {})) {
+            const Region alone = entry.region - contested;
+            usages[device].read |= alone;
+            usages[device].write |= alone;
+            auto group = std::find_if(groups.begin(), groups.end(), [&](const ReductionGroup& g) {
+                return g.reduction == entry.reduction;
+            });
+            if (group == groups.end()) {
+                group = groups.insert(group, {entry.reduction, std::vector<Region>(usages.size())});
+            }
+            group->regions[device] = entry.region & contested;
+        }
+    }
+    return groups;
+}
+
+/// Rule 4. For the device that keeps a target it becomes an ordinary may-write.
+bool plan_reductions(std::vector<Usage>& usages, AllocationPlan& plan) {
+    for (const ReductionGroup& group : take_reductions(usages)) {
+        Region targets;
+        for (const Region& region : group.regions) targets |= region;
+        for (const Usage& usage : usages) {
+            if (!(usage.touched() & targets).empty()) return false;
+        }
+        Shares shares = share_out(group.regions);
+        const Offset size = element_size(group.reduction);
+        for (Transfer& partial : shares.yielded) {
+            if (partial.bytes.alignment() < size) return false;
+            plan.fills.push_back({partial.from, partial.bytes, identity_of(group.reduction), size});
+            plan.combines.push_back({std::move(partial), group.reduction});
+        }
+        for (std::size_t device = 0; device < usages.size(); ++device) {
+            usages[device].write |= shares.kept[device];
+        }
+    }
+    return true;
+}
+
+/// Rule 1, from the nearest holders: they are the likeliest to have a direct link.
+void plan_fetch(const Ownership& before, DeviceId device, const Region& needed,
+                AllocationPlan& plan) {
+    Region stale = before.stale(device, needed);
+    plan.after.share(device, stale);
+    for (DeviceId distance = 1; !stale.empty(); ++distance) {
+        for (const DeviceId source : {device - distance, device + distance}) {
+            if (source < 0) continue;
+            Region part = stale & before.held_by(source);
+            if (part.empty()) continue;
+            stale -= part;
+            plan.fetches.push_back({source, device, Layout(std::move(part))});
+        }
+    }
+}
+
+/// Never-written bytes differ between replicas, and a store of the value that happens to be there
+/// would go unseen. So those that are reconciled start as zeros on both sides.
+void plan_baseline(const Ownership& before, std::size_t devices, AllocationPlan& plan) {
+    std::vector<Region> fresh(devices);
+    for (const Transfer& merge : plan.merges) {
+        const Region bytes = merge.bytes.region() - before.written();
+        fresh[merge.from] |= bytes;
+        fresh[merge.to] |= bytes;
+    }
+    for (DeviceId device = 0; device < DeviceId(devices); ++device) {
+        if (!fresh[device].empty()) plan.fills.push_back({device, Layout(fresh[device]), 0, 1});
+    }
+}
+
+}  // namespace
+
+Offset AllocationPlan::fetched_bytes() const {
+    Offset total = 0;
+    for (const Transfer& fetch : fetches) total += fetch.bytes.size();
+    return total;
+}
+
+Offset AllocationPlan::gathered_bytes() const {
+    Offset total = 0;
+    for (const Transfer& merge : merges) total += merge.bytes.size();
+    for (const Combine& combine : combines) total += combine.partial.bytes.size();
+    return total;
+}
+
+std::optional<AllocationPlan> plan_allocation(const Ownership& before, std::vector<Usage> usages) {
+    AllocationPlan plan;
+    plan.after = before;
+    if (!plan_reductions(usages, plan)) return std::nullopt;
+
+    std::vector<Region> owned, uncertain;
+    Region certain;
+    for (const Usage& usage : usages) {
+        owned.push_back(usage.must_write - certain);
+        certain |= usage.must_write;
+    }
+    uncertain.reserve(usages.size());
+    for (const Usage& usage : usages) uncertain.push_back(usage.write - certain);
+
+    Shares shares = share_out(uncertain);
+    plan.merges = std::move(shares.yielded);
+    plan_baseline(before, usages.size(), plan);
+    for (DeviceId device = 0; device < DeviceId(usages.size()); ++device) {
+        plan_fetch(before, device, usages[device].read | uncertain[device], plan);
+        owned[device] |= shares.kept[device];
+    }
+    plan.after.overwrite(owned);
+    return plan;
+}
+
+AllocationPlan plan_at_home(const Ownership& before, const Usage& usage) {
+    Region needed = usage.read | (usage.write - usage.must_write), written = usage.write;
+    for (const ReducedRegion& entry : usage.reduce) {
+        needed |= entry.region;
+        written |= entry.region;
+    }
+    AllocationPlan plan;
+    plan.after = before;
+    plan_fetch(before, home, needed, plan);
+    plan.after.overwrite({written});
+    return plan;
+}
+
+std::uint64_t identity_of(Reduction reduction) {
+    switch (reduction.type) {
+    case ReduceType::i32:
+        return identity_bits<std::int32_t>(reduction.op);
+    case ReduceType::u32:
+        return identity_bits<std::uint32_t>(reduction.op);
+    case ReduceType::i64:
+        return identity_bits<std::int64_t>(reduction.op);
+    case ReduceType::u64:
+        return identity_bits<std::uint64_t>(reduction.op);
+    case ReduceType::f32:
+        return identity_bits<float>(reduction.op);
+    case ReduceType::f64:
+        break;
+    }
+    return identity_bits<double>(reduction.op);
+}
+
+}  // namespace gpupart::plan

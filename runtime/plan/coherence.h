@@ -1,0 +1,65 @@
+// What must move so that devices can work on one allocation at once, as if it had a single copy.
+//
+//  1. Each device fetches what is stale of the bytes that it may read, or may write but need not.
+//  2. Bytes that one device alone may write, or that one device must write, become that device's.
+//  3. Other bytes that several may write are reconciled: the lowest of those devices keeps them,
+//     and takes over whatever the others change.
+//  4. Bytes that several devices reduce into start from the identity on all but the lowest, which
+//     then combines the others' partial results with its own.
+//
+// A plan is plain data. It runs in the order fetches, fills, kernels, merges and combines.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/plan/layout.h"
+#include "runtime/plan/ownership.h"
+#include "runtime/plan/usage.h"
+
+namespace gpupart::plan {
+
+/// Bytes of one device's replica that go to the same place in another's.
+struct Transfer {
+    DeviceId from, to;
+    Layout bytes;
+};
+
+/// Sets each word of `word_size` bytes to `value`.
+struct Fill {
+    DeviceId device;
+    Layout bytes;
+    std::uint64_t value;
+    Offset word_size;
+};
+
+struct Combine {
+    Transfer partial;
+    Reduction reduction;
+};
+
+struct AllocationPlan {
+    std::vector<Transfer> fetches;
+    std::vector<Fill> fills;
+    /// Those words move that differ, after the kernels, from what they were before.
+    std::vector<Transfer> merges;
+    std::vector<Combine> combines;
+    Ownership after;
+
+    Offset fetched_bytes() const;
+    /// The most that merges and combines move.
+    Offset gathered_bytes() const;
+};
+
+/// Plans for device d to act as `usages[d]` says. Nothing if rule 4 cannot be applied: bytes that
+/// several devices touch are reduced into and also accessed in another way.
+std::optional<AllocationPlan> plan_allocation(const Ownership& before, std::vector<Usage> usages);
+
+/// Plans for home to act alone, which is always possible.
+AllocationPlan plan_at_home(const Ownership& before, const Usage& usage);
+
+/// The bits of the value that leaves all others as they are under the reduction.
+std::uint64_t identity_of(Reduction reduction);
+
+}  // namespace gpupart::plan

@@ -1,0 +1,40 @@
+#include "runtime/plan/in_place.h"
+
+#include <utility>
+
+namespace gpupart::plan {
+namespace {
+
+/// By device, up to the last that holds any of the range, and home in any case.
+std::vector<Region> holdings(const Ownership& ownership, Offset begin, Offset size) {
+    std::vector<Region> held{ownership.held_by(home).slice(begin, begin + size)};
+    for (DeviceId device = 1; device < ownership.device_limit(); ++device) {
+        held.push_back(ownership.held_by(device).slice(begin, begin + size));
+    }
+    while (held.size() > 1 && held.back().empty()) held.pop_back();
+    return held;
+}
+
+InPlacePlan overwriting(Ownership target, std::vector<Region> written) {
+    target.overwrite(written);
+    return {std::move(written), std::move(target)};
+}
+
+}  // namespace
+
+std::optional<InPlacePlan> plan_copy_in_place(const Ownership& target, Offset to,
+                                              const Ownership& source, Offset from, Offset size) {
+    if (source.stale(home, Region::range(from, from + size)).empty()) return std::nullopt;
+    std::vector<Region> written = holdings(source, from, size);
+    for (Region& region : written) region = region.shifted(to - from);
+    return overwriting(target, std::move(written));
+}
+
+std::optional<InPlacePlan> plan_set_in_place(const Ownership& target, Offset to, Offset size) {
+    std::vector<Region> written = holdings(target, to, size);
+    if (written.size() == 1) return std::nullopt;
+    written[home] |= Region::range(to, to + size) - target.written();
+    return overwriting(target, std::move(written));
+}
+
+}  // namespace gpupart::plan

@@ -1,0 +1,24 @@
+// Copies and memsets that each device does on what it already holds, so that nothing travels.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/plan/ownership.h"
+
+namespace gpupart::plan {
+
+struct InPlacePlan {
+    std::vector<Region> written;  ///< By device: the bytes of the target that it writes.
+    Ownership after;              ///< Of the target.
+};
+
+/// Copies `size` bytes from offset `from` of one allocation to offset `to` of another, or of the
+/// same. Nothing if home holds the whole source, and can do it alone.
+std::optional<InPlacePlan> plan_copy_in_place(const Ownership& target, Offset to,
+                                              const Ownership& source, Offset from, Offset size);
+
+/// Sets `size` bytes from offset `to`. Nothing if no other device than home holds any of them.
+std::optional<InPlacePlan> plan_set_in_place(const Ownership& target, Offset to, Offset size);
+
+}  // namespace gpupart::plan

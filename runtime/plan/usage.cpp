@@ -1,0 +1,66 @@
+#include "runtime/plan/usage.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gpupart::plan {
+namespace {
+
+void add_may(Region& set, const Region& more) {
+    set |= more;
+    if (set.complexity() > footprint_budget) set = set.hull();
+}
+
+void add_must(Region& set, const Region& more) {
+    Region both = set | more;
+    if (both.complexity() <= footprint_budget) set = std::move(both);
+}
+
+Region& region_for(std::vector<ReducedRegion>& list, Reduction reduction) {
+    const auto found = std::find_if(list.begin(), list.end(), [&](const ReducedRegion& entry) {
+        return entry.reduction == reduction;
+    });
+    return found != list.end() ? found->region
+                               : list.emplace_back(ReducedRegion{reduction, {}}).region;
+}
+
+}  // namespace
+
+void Usage::add(Access access, const ClippedBox& box, Reduction reduction) {
+    if (box.region.empty()) return;
+    switch (access) {
+    case Access::read:
+        return add_may(read, box.region);
+    case Access::must_write:
+        if (box.exact) add_must(must_write, box.region);
+        [[fallthrough]];
+    case Access::write:
+        return add_may(write, box.region);
+    case Access::reduce:
+        return add_may(region_for(reduce, reduction), box.region);
+    }
+}
+
+void Usage::add(const Usage& other) {
+    add_may(read, other.read);
+    add_may(write, other.write);
+    add_must(must_write, other.must_write);
+    for (const ReducedRegion& entry : other.reduce) {
+        add_may(region_for(reduce, entry.reduction), entry.region);
+    }
+}
+
+Region Usage::touched() const {
+    Region all = read | write;
+    for (const ReducedRegion& entry : reduce) all |= entry.region;
+    return all;
+}
+
+bool operator==(Reduction a, Reduction b) { return a.op == b.op && a.type == b.type; }
+
+Offset element_size(Reduction reduction) {
+    const ReduceType type = reduction.type;
+    return type == ReduceType::i32 || type == ReduceType::u32 || type == ReduceType::f32 ? 4 : 8;
+}
+
+}  // namespace gpupart::plan
