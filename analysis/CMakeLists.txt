@@ -1,1 +1,26 @@
-# The analysis library.
+add_library(gpupart_analysis STATIC
+  affine_access.cpp
+  array_footprint.cpp
+  boxes.cpp
+  calls.cpp
+  conditions.cpp
+  dense_indices.cpp
+  expressions.cpp
+  isl_support.cpp
+  kernel_analysis.cpp
+  loops.cpp
+  names.cpp
+  paths.cpp
+  pointers.cpp
+  polynomial.cpp
+  prepare.cpp
+  reals.cpp
+  remarks.cpp
+  resolver.cpp
+  subscripts.cpp
+  survey.cpp
+  terms.cpp
+  values.cpp
+  # The evaluator of generated code also gives the ranges that hold in every launch.
+  ${PROJECT_SOURCE_DIR}/runtime/range/range.cpp)
+target_link_libraries(gpupart_analysis PUBLIC gpupart_llvm PRIVATE gpupart_isl)

@@ -1,8 +1,76 @@
 // A kernel's footprints as closed formulas over launch values.
+//
+// The formulas use the vocabulary of <gpupart/footprint.h> and <gpupart/range.h>, and their size
+// does not depend on the problem's. The tool prints them as a C++ function.
 #pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace gpupart::analysis {
 
-struct FootprintFormula {};
+struct Expression {
+    enum class Kind {
+        literal,       ///< `text` is a number.
+        variable,      ///< `text` names a definition.
+        launch_value,  ///< `text` is a member of gpupart::Launch: "block.x".
+        argument,      ///< Of type `text`; the operands are the parameter and the offset in it.
+        library,       ///< `text` is a name in namespace gpupart, called if there are operands.
+        member,        ///< `text` of the operand: "lo" or "hi".
+        operation,     ///< The C++ operator `text` on one, two or (for "?") three operands.
+    };
+
+    Kind kind = Kind::literal;
+    std::string text = "0";
+    std::vector<Expression> operands = {};
+
+    friend bool operator==(const Expression& a, const Expression& b) {
+        return a.kind == b.kind && a.text == b.text && a.operands == b.operands;
+    }
+};
+
+struct Definition {
+    enum class Type { integer, range, real };
+
+    std::string name;
+    Type type;
+    Expression value;
+};
+
+enum class AccessKind { read, write, must_write, reduce };
+
+struct SpanFormula {
+    Expression stride, first, last;
+};
+
+struct ClampFormula {
+    Expression begin, end;
+};
+
+/// One call of gpupart::Footprint::add.
+struct BoxFormula {
+    AccessKind access = AccessKind::read;
+    std::vector<Expression> conditions;  ///< The box counts only if all hold.
+    Expression offset;
+    std::uint64_t size = 1;
+    std::vector<SpanFormula> spans;
+    std::optional<ClampFormula> clamp;
+};
+
+struct ArrayFormula {
+    /// What the boxes rely on. If one fails at a launch, the whole array stands in for them.
+    std::vector<Expression> assumptions;
+    std::vector<BoxFormula> boxes;
+    /// The accesses that may touch the whole array.
+    std::vector<AccessKind> whole;
+};
+
+struct FootprintFormula {
+    /// Each uses only earlier ones.
+    std::vector<Definition> definitions;
+    std::vector<ArrayFormula> arrays;  ///< Numbered as KernelAnalysis::arrays.
+};
 
 }  // namespace gpupart::analysis

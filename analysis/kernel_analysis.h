@@ -52,7 +52,7 @@ struct Reduction {
 
 /// One access map, for people to read.
 struct AccessMap {
-    std::string text;                  ///< In isl notation, from a partition to subscripts.
+    std::string text;                  ///< In isl notation, from a thread to subscripts.
     std::vector<std::string> strides;  ///< Of each subscript, in bytes: {"4 * nx", "4"}.
 };
 
@@ -89,8 +89,8 @@ struct Options {
     bool ieee_floats = true;
 };
 
-/// Brings the kernels into the form that the analysis reads, and deletes all other code. A caller
-/// that wants only some kernels analysed erases the rest first.
+/// Brings the kernels into the form that the analysis reads. A caller that wants only some kernels
+/// analysed saves time by erasing the rest first.
 void prepare_module(llvm::Module& module);
 
 KernelAnalysis analyze_kernel(llvm::Function& kernel, const Options& options);

@@ -1,0 +1,54 @@
+// One access in a form that isl can take: affine subscripts of variables under affine constraints.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "analysis/resolver.h"
+#include "analysis/subscripts.h"
+#include "analysis/terms.h"
+
+namespace gpupart::analysis {
+
+/// A condition whose comparisons are linear. Never of the kind `unknown`.
+struct Constraint {
+    ConditionKind kind = ConditionKind::all;
+    Polynomial value = {};
+    std::vector<Constraint> parts = {};
+
+    friend bool operator<(const Constraint& a, const Constraint& b) {
+        return std::tie(a.kind, a.value, a.parts) < std::tie(b.kind, b.value, b.parts);
+    }
+};
+
+/// What accesses have in common that differ only by a uniform amount, as those of a stencil do.
+struct Shape {
+    std::vector<TermId> variables;
+    std::vector<Polynomial> limits;       ///< Each >= 0: the variables' ranges in the partition.
+    std::vector<Constraint> constraints;  ///< Guards, and the definitions of variables.
+    /// The varying part of each subscript, and then, if the access is clamped, of its address.
+    std::vector<Polynomial> coordinates;
+
+    friend bool operator<(const Shape& a, const Shape& b) {
+        return std::tie(a.variables, a.limits, a.constraints, a.coordinates) <
+               std::tie(b.variables, b.limits, b.constraints, b.coordinates);
+    }
+};
+
+struct AffineAccess {
+    Shape shape;
+    Layout layout;
+    /// Set if a guard bounds the flat address, which is then this plus the last coordinate.
+    std::optional<Polynomial> clamp_shift;
+    Assumptions assumptions;
+    /// Set if every point of the shape is accessed, provided that each of these is >= 0.
+    std::optional<std::vector<Polynomial>> exact_if;
+};
+
+/// `address` is in bytes from the array's pointer. Throws TooComplex.
+AffineAccess make_affine(const Polynomial& address, const Guard& guard, Resolver& resolver,
+                         TermTable& terms);
+
+}  // namespace gpupart::analysis

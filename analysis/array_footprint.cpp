@@ -1,0 +1,146 @@
+#include "analysis/array_footprint.h"
+
+#include <algorithm>
+
+namespace gpupart::analysis {
+namespace {
+
+/// The tightest of some limits, plus a shift.
+Expression tightest(const std::vector<Limit>& limits, bool is_upper, const Polynomial& shift,
+                    ExpressionWriter& writer) {
+    if (limits.empty()) return number(is_upper ? unbounded : -unbounded);
+    if (limits.size() == 1 && limits.front().denominator == 1)
+        return plus(writer.linear(limits.front().numerator + shift.constant_part()),
+                    writer.value(shift - shift.constant_part()));
+    std::optional<Expression> result;
+    for (const Limit& limit : limits) {
+        Expression next = writer.linear(limit.numerator);
+        if (limit.denominator != 1)
+            next = library(is_upper ? "floor_div" : "ceil_div", {next, number(limit.denominator)});
+        result = result ? library(is_upper ? "least" : "greatest", {*result, next}) : next;
+    }
+    return plus(result.value_or(number(0)), writer.value(shift));
+}
+
+bool is_same(const BoxFormula& a, const BoxFormula& b) {
+    const auto same_span = [](const SpanFormula& x, const SpanFormula& y) {
+        return x.stride == y.stride && x.first == y.first && x.last == y.last;
+    };
+    return a.access == b.access && a.conditions == b.conditions && a.offset == b.offset &&
+           a.size == b.size && !a.clamp && !b.clamp &&
+           std::equal(a.spans.begin(), a.spans.end(), b.spans.begin(), b.spans.end(), same_span);
+}
+
+}  // namespace
+
+bool ArrayFootprint::add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
+                         std::uint64_t size, bool is_certain) {
+    assumptions_.insert(access.assumptions.begin(), access.assumptions.end());
+    const std::vector<Int> extents(access.layout.subscripts.size(), 0);
+    placements_.push_back({kind, &boxes, access.layout, extents, access.clamp_shift, size, {}});
+
+    if (kind != AccessKind::write || !is_certain || !access.exact_if || access.clamp_shift ||
+        std::none_of(boxes.begin(), boxes.end(), [](const Box& box) { return box.is_exact; }))
+        return false;
+    placements_.push_back(
+        {AccessKind::must_write, &boxes, access.layout, extents, {}, size, *access.exact_if});
+    return true;
+}
+
+void ArrayFootprint::add_interval(AccessKind kind, const Polynomial& address, std::uint64_t size) {
+    stretches_.push_back({kind, address, size});
+}
+
+/// Extends a over b if b is the next shift along one subscript, as the reads of a stencil are.
+bool ArrayFootprint::join(Placement& a, const Placement& b, std::size_t along) {
+    if (a.kind != AccessKind::read || b.kind != AccessKind::read || a.boxes != b.boxes ||
+        a.clamp_shift || b.clamp_shift || a.size != b.size || a.layout.offset != b.layout.offset ||
+        along >= a.extents.size())
+        return false;
+    for (std::size_t i = 0; i < a.extents.size(); i++) {
+        const Subscript& left = a.layout.subscripts[i];
+        const Subscript& right = b.layout.subscripts[i];
+        const bool lines_up = i == along
+                                  ? right.shift == left.shift + (a.extents[i] + 1)
+                                  : right.shift == left.shift && a.extents[i] == b.extents[i];
+        if (left.stride != right.stride || !lines_up) return false;
+    }
+    a.extents[along] += b.extents[along] + 1;
+    return true;
+}
+
+void ArrayFootprint::join_neighbours() {
+    std::size_t dimensions = 0;
+    for (const Placement& placement : placements_)
+        dimensions = std::max(dimensions, placement.extents.size());
+    for (std::size_t along = dimensions; along-- > 0;) {
+        std::vector<Placement> joined;
+        for (Placement& next : placements_) {
+            for (auto other = joined.begin(); other != joined.end();) {
+                const bool follows = join(*other, next, along);
+                if (follows) next = *other;
+                other = follows || join(next, *other, along) ? joined.erase(other) : other + 1;
+            }
+            joined.push_back(std::move(next));
+        }
+        placements_ = std::move(joined);
+    }
+}
+
+BoxFormula ArrayFootprint::place(const Placement& placement, const Box& box,
+                                 ExpressionWriter& writer) {
+    BoxFormula result;
+    result.access = placement.kind;
+    result.size = placement.size;
+    for (const Constraint& condition : box.conditions)
+        result.conditions.push_back(writer.comparison(condition.kind, condition.value));
+    for (const Polynomial& condition : placement.conditions)
+        result.conditions.push_back(writer.comparison(ConditionKind::nonnegative, condition));
+
+    result.offset = writer.value(placement.layout.offset);
+    for (std::size_t i = 0; i < placement.extents.size(); i++) {
+        const Subscript& subscript = placement.layout.subscripts[i];
+        const Interval& interval = box.intervals[i];
+        SpanFormula span{
+            writer.value(subscript.stride),
+            tightest(interval.lower, false, subscript.shift, writer),
+            tightest(interval.upper, true, subscript.shift + placement.extents[i], writer)};
+        if (!(span.first == number(0) && span.last == number(0)))
+            result.spans.push_back(std::move(span));
+    }
+    if (const auto& shift = placement.clamp_shift) {
+        const Interval& flat = box.intervals.back();
+        result.clamp = {tightest(flat.lower, false, *shift, writer),
+                        tightest(flat.upper, true, *shift + Int(placement.size), writer)};
+    }
+    return result;
+}
+
+ArrayFormula ArrayFootprint::formula(ExpressionWriter& writer) {
+    join_neighbours();
+    ArrayFormula result;
+    const auto add_box = [&result](BoxFormula box) {
+        const auto repeats = [&box](const BoxFormula& other) { return is_same(box, other); };
+        if (std::none_of(result.boxes.begin(), result.boxes.end(), repeats))
+            result.boxes.push_back(std::move(box));
+    };
+    for (const Placement& placement : placements_) {
+        if (whole_.count(placement.kind)) continue;
+        for (const Box& box : *placement.boxes)
+            if (placement.kind != AccessKind::must_write || box.is_exact)
+                add_box(place(placement, box, writer));
+    }
+    for (const Stretch& stretch : stretches_) {
+        if (whole_.count(stretch.kind)) continue;
+        const SpanFormula span{number(1), writer.end(stretch.address, false),
+                               writer.end(stretch.address, true)};
+        add_box({stretch.kind, {}, number(0), stretch.size, {span}, std::nullopt});
+    }
+    std::stable_sort(result.boxes.begin(), result.boxes.end(),
+                     [](const BoxFormula& a, const BoxFormula& b) { return a.access < b.access; });
+    if (!result.boxes.empty()) result.assumptions = writer.checks(assumptions_);
+    result.whole.assign(whole_.begin(), whole_.end());
+    return result;
+}
+
+}  // namespace gpupart::analysis

@@ -1,0 +1,53 @@
+// Gathers the accesses to one array, and writes them as boxes of a footprint formula.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "analysis/boxes.h"
+#include "analysis/expressions.h"
+
+namespace gpupart::analysis {
+
+class ArrayFootprint {
+public:
+    /// `boxes` are those of the access's shape, and must outlive this object. Returns whether the
+    /// access gives a must-write, which it can only if `is_certain`.
+    bool add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
+             std::uint64_t size, bool is_certain);
+    /// Everything between the least and the greatest address that the evaluator finds.
+    void add_interval(AccessKind kind, const Polynomial& address, std::uint64_t size);
+    void add_whole(AccessKind kind) { whole_.insert(kind); }
+
+    ArrayFormula formula(ExpressionWriter& writer);
+
+private:
+    struct Placement {
+        AccessKind kind;
+        const std::vector<Box>* boxes;
+        Layout layout;
+        std::vector<Int> extents;  ///< For each subscript, how many further shifts by one it takes.
+        std::optional<Polynomial> clamp_shift;
+        std::uint64_t size;
+        std::vector<Polynomial> conditions;  ///< Each >= 0.
+    };
+
+    struct Stretch {
+        AccessKind kind;
+        Polynomial address;
+        std::uint64_t size;
+    };
+
+    void join_neighbours();
+    static bool join(Placement& a, const Placement& b, std::size_t along);
+    static BoxFormula place(const Placement& placement, const Box& box, ExpressionWriter& writer);
+
+    std::vector<Placement> placements_;
+    std::vector<Stretch> stretches_;
+    std::set<AccessKind> whole_;
+    Assumptions assumptions_;
+};
+
+}  // namespace gpupart::analysis

@@ -1,0 +1,284 @@
+#include "analysis/expressions.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <map>
+
+namespace gpupart::analysis {
+namespace {
+
+using Kind = Expression::Kind;
+
+/// Uniform values within this are computed in an Int without a thought of overflow.
+constexpr Int plain_limit = Int(1) << 78;
+
+Expression member(Expression range, const char* name) {
+    return {Kind::member, name, {std::move(range)}};
+}
+
+Expression launch_value(const char* which, unsigned axis) {
+    return {Kind::launch_value, std::string(which) + "." + "xyz"[axis]};
+}
+
+Expression argument(const Term& term, const std::string& type) {
+    return {Kind::argument, type, {number(term.index), number(term.offset)}};
+}
+
+const char* integer_type(unsigned bits) {
+    return bits == 8 ? "signed char" : bits == 16 ? "short" : bits == 32 ? "int" : "long long";
+}
+
+Expression literal_range(Range range) {
+    return library("Range", {number(range.lo), number(range.hi)});
+}
+
+Expression chain(const std::string& symbol, const std::vector<Expression>& parts) {
+    Expression result = parts.front();
+    for (std::size_t i = 1; i < parts.size(); i++) result = operation(symbol, {result, parts[i]});
+    return result;
+}
+
+void gather_variables(const Expression& expression, std::set<std::string>& used) {
+    if (expression.kind == Kind::variable) used.insert(expression.text);
+    for (const Expression& operand : expression.operands) gather_variables(operand, used);
+}
+
+void gather_variables(const BoxFormula& box, std::set<std::string>& used) {
+    std::vector<Expression> parts = box.conditions;
+    parts.push_back(box.offset);
+    for (const SpanFormula& span : box.spans)
+        parts.insert(parts.end(), {span.stride, span.first, span.last});
+    if (box.clamp) parts.insert(parts.end(), {box.clamp->begin, box.clamp->end});
+    for (const Expression& part : parts) gather_variables(part, used);
+}
+
+}  // namespace
+
+Expression number(Int value) {
+    if (value < 0) return operation("-", {number(-value)});
+    if (value >= unbounded) return library("unbounded");
+    if (value <= signed_range(64).hi) return {Kind::literal, to_string(value)};
+    const Expression high = operation("<<", {library("Int", {number(value >> 32)}), number(32)});
+    return plus(high, number(value & unsigned_range(32).hi));
+}
+
+Expression library(const std::string& name, std::vector<Expression> operands) {
+    return {Kind::library, name, std::move(operands)};
+}
+
+Expression operation(const std::string& symbol, std::vector<Expression> operands) {
+    return {Kind::operation, symbol, std::move(operands)};
+}
+
+Expression plus(Expression a, Expression b) {
+    if (b == number(0)) return a;
+    if (a == number(0)) return b;
+    if (b.kind == Kind::operation && b.text == "-" && b.operands.size() == 1)
+        return operation("-", {std::move(a), std::move(b.operands[0])});
+    return operation("+", {std::move(a), std::move(b)});
+}
+
+/// With `cast`, each product is computed in that type of the library.
+Expression ExpressionWriter::sum(const Polynomial& value, const std::string& cast) {
+    std::vector<std::pair<Monomial, Int>> summands(value.summands().begin(),
+                                                   value.summands().end());
+    std::stable_partition(summands.begin(), summands.end(), [](const auto& summand) {
+        return summand.second > 0 && !summand.first.empty();
+    });
+    Expression result = number(0);
+    for (const auto& [monomial, factor] : summands) {
+        std::vector<Expression> factors;
+        if (magnitude(factor) != 1 || monomial.empty())
+            factors.push_back(number(magnitude(factor)));
+        for (const TermId id : monomial) factors.push_back(term(id));
+        for (std::size_t i = 0; i < factors.size() && !cast.empty(); i++)
+            if (i == 0 || cast == "Bits") factors[i] = library(cast, {factors[i]});
+        const Expression product = chain("*", factors);
+        result = plus(result, factor < 0 ? operation("-", {product}) : product);
+    }
+    return result;
+}
+
+Expression ExpressionWriter::value(const Polynomial& value) {
+    if (!terms_.is_uniform(value)) return range(value);
+    if (within(terms_.range(value), -plain_limit, plain_limit)) return sum(value, "");
+    // It is a value of the kernel's, or a part of an address, so its low 64 bits are all there is.
+    return member(library("as_signed", {sum(terms_.modulo(value, 64), "Bits"), number(64)}), "lo");
+}
+
+/// Terms are gathered by their varying factor, so that `block * (width - 2 * halo)` stays tight.
+Expression ExpressionWriter::range(const Polynomial& value) {
+    const auto exactly = [this](const Polynomial& uniform) {
+        const bool is_small = within(terms_.range(uniform), -plain_limit, plain_limit);
+        return sum(uniform, is_small ? "" : "Range");
+    };
+    const VaryingParts parts = terms_.varying_parts(value);
+    Expression result = number(0);
+    for (const auto& [varying, factor] : parts) {
+        if (varying.empty()) continue;
+        const bool is_negated = factor.content() < 0;
+        const Polynomial size = is_negated ? -factor : factor;
+        std::vector<Expression> factors;
+        for (const TermId id : varying) factors.push_back(term(id));
+        if (size != Int(1)) factors.push_back(exactly(size));
+        const Expression product = chain("*", factors);
+        result = plus(result, is_negated ? operation("-", {product}) : product);
+    }
+    return parts.count({}) ? plus(result, exactly(parts.at({}))) : result;
+}
+
+Expression ExpressionWriter::end(const Polynomial& value, bool is_upper) {
+    return terms_.is_uniform(value) ? this->value(value)
+                                    : member(range(value), is_upper ? "hi" : "lo");
+}
+
+Expression ExpressionWriter::comparison(ConditionKind kind, const Polynomial& uniform) {
+    const char* symbol = kind == ConditionKind::nonnegative ? ">="
+                         : kind == ConditionKind::zero      ? "=="
+                                                            : "!=";
+    if (!within(terms_.range(uniform), -plain_limit, plain_limit)) {
+        const bool is_linear = uniform.degree() <= 1 && uniform.largest_factor() < (Int(1) << 40);
+        if (!is_linear) return operation(symbol, {value(uniform), number(0)});
+    }
+    Polynomial left;
+    for (const auto& [monomial, factor] : uniform.summands())
+        if (factor > 0) left += Polynomial(monomial, factor);
+    return operation(symbol, {sum(left, ""), sum(left - uniform, "")});
+}
+
+Expression ExpressionWriter::condition(ConditionId id) {
+    const Condition& condition = terms_[id];
+    if (condition.parts.empty()) return comparison(condition.kind, condition.value);
+    if (terms_.leaves(id).size() > 64) throw TooComplex();
+    std::vector<Expression> parts;
+    parts.reserve(condition.parts.size());
+    for (const ConditionId part : condition.parts) parts.push_back(this->condition(part));
+    return chain(condition.kind == ConditionKind::all ? "&&" : "||", parts);
+}
+
+std::vector<Expression> ExpressionWriter::checks(const Assumptions& assumptions) {
+    std::map<Polynomial, std::pair<Int, Int>> limits;
+    for (const Assumption& assumption : assumptions) {
+        // Of `x - 1` and `x + 1` only x is evaluated.
+        const Int shift = assumption.value.constant_part();
+        auto& [lo, hi] =
+            limits.try_emplace(assumption.value - shift, -unbounded, unbounded).first->second;
+        if (assumption.lo > -unbounded) lo = greatest(lo, assumption.lo - shift);
+        if (assumption.hi < unbounded) hi = least(hi, assumption.hi - shift);
+    }
+    std::vector<Expression> result;
+    for (const auto& [value, allowed] : limits)
+        if (!within(terms_.range(value), allowed.first, allowed.second))
+            result.push_back(
+                library("within", {range(value), number(allowed.first), number(allowed.second)}));
+    return result;
+}
+
+Expression ExpressionWriter::term(TermId id) {
+    const Term& term = terms_[id];
+    if (term.kind == TermKind::lowest || term.kind == TermKind::highest)
+        return end(term.operands[0], term.kind == TermKind::highest);
+    if (!defined_.count(id)) {
+        Expression value = define(term);
+        const auto type = term.kind == TermKind::real ? Definition::Type::real
+                          : term.uniform              ? Definition::Type::integer
+                                                      : Definition::Type::range;
+        definitions_.push_back({names_.of(id), type, std::move(value)});
+        defined_.insert(id);
+    }
+    return {Kind::variable, names_.of(id)};
+}
+
+Expression ExpressionWriter::define(const Term& term) {
+    const auto as_needed = [&](Expression range) {
+        return term.uniform ? member(std::move(range), "lo") : range;
+    };
+    switch (term.kind) {
+    case TermKind::argument:
+        return argument(term, integer_type(term.bits));
+    case TermKind::block_dim:
+        return launch_value("block", term.index);
+    case TermKind::grid_dim:
+        return launch_value("grid", term.index);
+    case TermKind::thread_index:
+        return library("Range", {number(0), value(terms_.geometry(TermKind::block_dim, term.index) -
+                                                  Polynomial(1))});
+    case TermKind::block_index:
+        return library("Range", {launch_value("begin", term.index),
+                                 operation("-", {launch_value("end", term.index), number(1)})});
+    case TermKind::counter:
+    case TermKind::opaque:
+        return define_bounded(term);
+    case TermKind::real:
+    case TermKind::to_integer:
+        return define_real(term);
+    case TermKind::named:
+        return value(term.operands[0]);
+    case TermKind::as_signed:
+    case TermKind::as_unsigned:
+        return as_needed(library(term.kind == TermKind::as_signed ? "as_signed" : "as_unsigned",
+                                 {value(term.operands[0]), number(term.bits)}));
+    case TermKind::select:
+        if (!term.uniform)
+            return library("hull", {value(term.operands[0]), value(term.operands[1])});
+        return operation(
+            "?", {condition(term.condition), value(term.operands[0]), value(term.operands[1])});
+    default: {
+        std::vector<Expression> operands;
+        operands.reserve(term.operands.size());
+        for (const Polynomial& operand : term.operands) operands.push_back(value(operand));
+        const Expression call = library(evaluator_function(term.kind), std::move(operands));
+        return term.kind == TermKind::least || term.kind == TermKind::greatest ? call
+                                                                               : as_needed(call);
+    }
+    }
+}
+
+Expression ExpressionWriter::define_bounded(const Term& term) {
+    if (!term.bound) return literal_range(term.range);
+    const Bound& bound = *term.bound;
+    Expression limits = library("Range", {end(bound.lower, false), end(bound.upper, true)});
+    const std::vector<Expression> conditions = checks(bound.checks);
+    if (conditions.empty()) return limits;
+    return operation("?", {chain("&&", conditions), limits, literal_range(term.range)});
+}
+
+Expression ExpressionWriter::define_real(const Term& term) {
+    if (term.kind == TermKind::real && term.function.empty())
+        return argument(term, term.bits == 32 ? "float" : "double");
+    if (term.function == "constant") {
+        double constant = 0;
+        std::memcpy(&constant, &term.offset, sizeof(constant));
+        std::array<char, 32> text = {};
+        std::snprintf(text.data(), text.size(), "%.17e", constant);
+        return {Kind::literal, text.data()};
+    }
+    std::vector<Expression> operands;
+    for (const Polynomial& operand : term.operands) {
+        const auto id = operand.as_term();
+        operands.push_back(id && terms_[*id].kind == TermKind::real ? this->term(*id)
+                                                                    : value(operand));
+    }
+    return library(term.kind == TermKind::real ? term.function : "to_integer", std::move(operands));
+}
+
+std::vector<Definition> ExpressionWriter::definitions_for(
+    const std::vector<ArrayFormula>& arrays) const {
+    std::set<std::string> used;
+    for (const ArrayFormula& array : arrays) {
+        for (const Expression& assumption : array.assumptions) gather_variables(assumption, used);
+        for (const BoxFormula& box : array.boxes) gather_variables(box, used);
+    }
+    std::vector<Definition> result;
+    for (auto entry = definitions_.rbegin(); entry != definitions_.rend(); ++entry) {
+        if (!used.count(entry->name)) continue;
+        gather_variables(entry->value, used);
+        result.push_back(*entry);
+    }
+    std::reverse(result.begin(), result.end());
+    return result;
+}
+
+}  // namespace gpupart::analysis

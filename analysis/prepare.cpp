@@ -1,0 +1,240 @@
+// A small fixed list of passes. Full optimisation would fold guards into forms that are harder to
+// read, and would merge and move the accesses that remarks point at.
+#include "analysis/prepare.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/MemorySSA.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/Mem2Reg.h>
+
+#include "analysis/kernel_analysis.h"
+
+namespace gpupart::analysis {
+namespace {
+
+constexpr unsigned max_instructions = 100000;
+constexpr unsigned max_clean_up_rounds = 6;
+constexpr llvm::StringLiteral too_large_attribute = "gpupart-too-large";
+constexpr llvm::StringLiteral note_tag = "dereferenceable";
+constexpr llvm::StringLiteral write_metadata = "gpupart.write";
+
+class Passes {
+public:
+    Passes() {
+        analyses_.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
+        analyses_.registerPass([] { return llvm::AssumptionAnalysis(); });
+        analyses_.registerPass([] { return llvm::DominatorTreeAnalysis(); });
+        analyses_.registerPass([] { return llvm::LoopAnalysis(); });
+        analyses_.registerPass([] { return llvm::TargetLibraryAnalysis(); });
+        analyses_.registerPass([] { return llvm::TargetIRAnalysis(); });
+        analyses_.registerPass([] { return llvm::MemorySSAAnalysis(); });
+    }
+
+    template <typename Pass>
+    void run(Pass pass, llvm::Function& function) {
+        pass.run(function, analyses_);
+        analyses_.clear();
+    }
+
+private:
+    llvm::FunctionAnalysisManager analyses_;
+};
+
+bool is_kernel(const llvm::Function& function) {
+    return function.getCallingConv() == llvm::CallingConv::PTX_Kernel && !function.isDeclaration();
+}
+
+/// Inlines every call that has a body, except those that recurse.
+void inline_calls(llvm::Function& kernel) {
+    struct Pending {
+        llvm::CallBase* call;
+        std::vector<const llvm::Function*> callers;
+    };
+    std::vector<Pending> pending;
+    for (llvm::Instruction& instruction : llvm::instructions(kernel))
+        if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
+            pending.push_back({call, {}});
+
+    for (unsigned size = kernel.getInstructionCount(); !pending.empty();) {
+        auto [call, callers] = std::move(pending.back());
+        pending.pop_back();
+        const llvm::Function* callee = call->getCalledFunction();
+        if (!callee || callee->isDeclaration() || is_kernel(*callee) ||
+            llvm::is_contained(callers, callee))
+            continue;
+        size += callee->getInstructionCount();
+        if (size > max_instructions) {
+            kernel.addFnAttr(too_large_attribute);
+            return;
+        }
+        llvm::InlineFunctionInfo info;
+        if (!llvm::InlineFunction(*call, info).isSuccess()) continue;
+        callers.push_back(callee);
+        for (llvm::CallBase* inner : info.InlinedCallSites) pending.push_back({inner, callers});
+    }
+}
+
+/// A failed assert or a trap ends the kernel, so the code after it may assume its condition.
+void end_paths_at_traps(llvm::Function& kernel) {
+    for (llvm::BasicBlock& block : kernel) {
+        for (llvm::Instruction& instruction : block) {
+            const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+            const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+            if (callee &&
+                (callee->getName() == "__assertfail" || callee->getName() == "llvm.trap")) {
+                llvm::changeToUnreachable(&instruction);
+                break;
+            }
+        }
+    }
+}
+
+/// Gives each by-value struct a local copy, so that the parameter itself is only ever read.
+void copy_parameters(llvm::Function& kernel) {
+    llvm::IRBuilder<> builder(&*kernel.getEntryBlock().begin());
+    for (llvm::Argument& argument : kernel.args()) {
+        llvm::Type* type = argument.getParamByValType();
+        if (!type) continue;
+        llvm::AllocaInst* copy = builder.CreateAlloca(type);
+        argument.replaceAllUsesWith(copy);
+        builder.CreateMemCpy(copy, copy->getAlign(), &argument, argument.getParamAlign(),
+                             kernel.getDataLayout().getTypeAllocSize(type));
+    }
+}
+
+/// The one instruction that writes to a local, if that is a copy to its start and all else reads.
+llvm::MemCpyInst* sole_initialiser(llvm::AllocaInst& local) {
+    llvm::MemCpyInst* initialiser = nullptr;
+    for (llvm::SmallVector<llvm::Value*> pointers = {&local}; !pointers.empty();) {
+        llvm::Value* pointer = pointers.pop_back_val();
+        for (llvm::User* user : pointer->users()) {
+            auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(user);
+            if (llvm::isa<llvm::GetElementPtrInst>(user)) {
+                pointers.push_back(user);
+            } else if (copy && copy->getRawDest() == pointer) {
+                if (initialiser || pointer != &local) return nullptr;
+                initialiser = copy;
+            } else if (!copy && !llvm::isa<llvm::LoadInst, llvm::LifetimeIntrinsic>(user) &&
+                       !user->isDroppable()) {
+                return nullptr;
+            }
+        }
+    }
+    return initialiser;
+}
+
+/// Reads the parameter in place of any unchanged copy of it that a run-time subscript kept whole.
+bool forward_parameter_copies(llvm::Function& kernel) {
+    bool changed = false;
+    llvm::SmallVector<llvm::AllocaInst*> locals;
+    for (llvm::Instruction& instruction : kernel.getEntryBlock())
+        if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) locals.push_back(local);
+    for (llvm::AllocaInst* local : locals) {
+        llvm::MemCpyInst* copy = sole_initialiser(*local);
+        if (!copy) continue;
+        std::int64_t offset = 0;
+        auto* source = llvm::dyn_cast<llvm::Argument>(llvm::GetPointerBaseWithConstantOffset(
+            copy->getRawSource(), offset, kernel.getDataLayout()));
+        if (!source || !source->hasByValAttr()) continue;
+
+        copy->eraseFromParent();
+        for (llvm::User* user : llvm::make_early_inc_range(local->users()))
+            if (auto* lifetime = llvm::dyn_cast<llvm::LifetimeIntrinsic>(user))
+                lifetime->eraseFromParent();
+        llvm::IRBuilder<> builder(local);
+        local->replaceAllUsesWith(builder.CreateConstGEP1_64(builder.getInt8Ty(), source, offset));
+        local->eraseFromParent();
+        changed = true;
+    }
+    return changed;
+}
+
+/// The note is an assume with an operand bundle, which the passes keep, and which SROA drops if the
+/// pointer turns out to be a local's.
+void note(llvm::Instruction& access, const NotedAccess& noted) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(noted.pointer, objects);
+    if (llvm::any_of(objects, llvm::IsaPred<llvm::AllocaInst>)) return;
+
+    llvm::IRBuilder<> builder(&access);
+    const std::vector<llvm::Value*> inputs = {noted.pointer, builder.getInt64(noted.size)};
+    llvm::CallInst* assume = builder.CreateAssumption(
+        builder.getTrue(), {llvm::OperandBundleDef(note_tag.str(), inputs)});
+    if (noted.is_write)
+        assume->setMetadata(write_metadata, llvm::MDNode::get(access.getContext(), {}));
+}
+
+void note_accesses(llvm::Function& kernel) {
+    for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+        if (llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction)) {
+            const std::uint64_t size =
+                kernel.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&instruction));
+            note(instruction, {pointer, size, llvm::isa<llvm::StoreInst>(instruction)});
+        } else if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction)) {
+            if (const auto* size = llvm::dyn_cast<llvm::ConstantInt>(copy->getLength())) {
+                note(instruction, {copy->getRawSource(), size->getZExtValue(), false});
+                note(instruction, {copy->getRawDest(), size->getZExtValue(), true});
+            }
+        }
+    }
+}
+
+void prepare_kernel(llvm::Function& kernel, Passes& passes) {
+    inline_calls(kernel);
+    if (is_too_large(kernel)) return;
+    end_paths_at_traps(kernel);
+    llvm::removeUnreachableBlocks(kernel);
+    copy_parameters(kernel);
+    passes.run(llvm::PromotePass(), kernel);
+    note_accesses(kernel);
+    for (unsigned round = 0; round < max_clean_up_rounds; round++) {
+        passes.run(llvm::SROAPass(llvm::SROAOptions::ModifyCFG), kernel);
+        passes.run(llvm::InstSimplifyPass(), kernel);
+        const bool lost_blocks = llvm::removeUnreachableBlocks(kernel);
+        if (!forward_parameter_copies(kernel) && !lost_blocks && round > 0) break;
+    }
+    passes.run(llvm::EarlyCSEPass(), kernel);
+    llvm::removeUnreachableBlocks(kernel);
+    passes.run(llvm::LoopSimplifyPass(), kernel);
+}
+
+}  // namespace
+
+std::optional<NotedAccess> noted_access(const llvm::Instruction& instruction) {
+    const auto* assume = llvm::dyn_cast<llvm::AssumeInst>(&instruction);
+    if (!assume) return std::nullopt;
+    const auto bundle = assume->getOperandBundle(note_tag);
+    const auto* size = bundle ? llvm::dyn_cast<llvm::ConstantInt>(bundle->Inputs[1]) : nullptr;
+    if (!bundle || !size) return std::nullopt;
+    return NotedAccess{bundle->Inputs[0], size->getZExtValue(),
+                       assume->hasMetadata(write_metadata)};
+}
+
+bool is_too_large(const llvm::Function& kernel) {
+    return kernel.hasFnAttribute(too_large_attribute);
+}
+
+void prepare_module(llvm::Module& module) {
+    Passes passes;
+    // Promoted callees are a fraction of their size, which matters once they are copied.
+    for (llvm::Function& function : module)
+        if (!function.isDeclaration()) passes.run(llvm::PromotePass(), function);
+    for (llvm::Function& function : module)
+        if (is_kernel(function)) prepare_kernel(function, passes);
+}
+
+}  // namespace gpupart::analysis

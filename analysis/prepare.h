@@ -1,0 +1,28 @@
+// What prepare_module leaves in the IR for the rest of the analysis.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace llvm {
+class Function;
+class Instruction;
+class Value;
+}  // namespace llvm
+
+namespace gpupart::analysis {
+
+/// A load or store as the source has it. Clean-up passes drop and narrow accesses whose results do
+/// not matter, but another compiler need not, so each leaves a note that outlives it.
+struct NotedAccess {
+    llvm::Value* pointer;
+    std::uint64_t size;
+    bool is_write;
+};
+
+std::optional<NotedAccess> noted_access(const llvm::Instruction& instruction);
+
+/// Whether a kernel would have grown past the budget if all its calls had been inlined.
+bool is_too_large(const llvm::Function& kernel);
+
+}  // namespace gpupart::analysis

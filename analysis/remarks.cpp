@@ -1,0 +1,108 @@
+#include "analysis/remarks.h"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Instruction.h>
+
+#include <algorithm>
+
+namespace gpupart::analysis {
+namespace {
+
+struct Wording {
+    Cause cause;
+    const char* kind;
+    const char* message;  ///< "{}" stands for the subject.
+    const char* advice;
+};
+
+constexpr const char* assume_advice =
+    "if its range is known, state it with __builtin_assume or assert";
+
+constexpr Wording wordings[] = {
+    {Cause::atomic_result_used, "atomic-result-used", "the result of this {} is used",
+     "all blocks need the same counter; a scan gives each thread its slot without one"},
+    {Cause::atomic_not_reducible, "atomic-not-reducible", "this {} cannot be combined across GPUs",
+     "only add, sub, min, max, and, or and xor can, on 32-bit and 64-bit values"},
+    {Cause::atomics_mixed, "atomics-mixed", "{} is updated by atomics of different kinds",
+     "give each operation and type an array of its own"},
+    {Cause::fence, "fence", "this fence lets blocks signal each other",
+     "end the kernel here, and finish the work in a second one"},
+    {Cause::volatile_access, "volatile-access",
+     "this volatile access to {} may signal between blocks",
+     "remove 'volatile' if no block waits for another"},
+    {Cause::grid_sync, "grid-sync", "the whole grid synchronises here",
+     "end the kernel here, and finish the work in a second one"},
+    {Cause::cluster, "cluster", "it uses thread block clusters", ""},
+    {Cause::hardware_position, "hardware-position", "it reads {}, which repeats from GPU to GPU",
+     ""},
+    {Cause::output, "printf", "it calls printf, whose output would change order",
+     "print from the host, or from a kernel of its own"},
+    {Cause::pointer_stored, "pointer-stored", "an address in {} is stored to memory",
+     "store an index instead: the address differs from GPU to GPU"},
+    {Cause::address_as_number, "address-as-number", "an address in {} is used as a number",
+     "use an index instead: the address differs from GPU to GPU"},
+    {Cause::static_local, "static-local", "it uses the local static variable {}",
+     "declare it as a __device__ variable outside the function"},
+    {Cause::pointer_loaded, "pointer-loaded",
+     "this access goes through a pointer loaded from memory",
+     "pass the pointer as an argument, or in a struct passed by value"},
+    {Cause::pointer_from_number, "pointer-from-number",
+     "this access goes through a pointer made from a number",
+     "derive it from an argument by pointer arithmetic"},
+    {Cause::heap, "device-heap", "it calls {} on the device", "allocate with cudaMalloc instead"},
+    {Cause::device_launch, "device-launch", "it launches a kernel or calls CUDA from the device",
+     "launch from the host instead"},
+    {Cause::texture, "texture", "it uses a texture or surface, which may alias any buffer",
+     "read the buffer through a const __restrict__ pointer instead"},
+    {Cause::unknown_call, "unknown-call", "it calls {}, whose body is not in this file",
+     "define the function in a header"},
+    {Cause::indirect_call, "indirect-call",
+     "it calls through a function pointer or virtual function",
+     "pass a functor or a template argument instead"},
+    {Cause::recursion, "recursion", "it calls {} recursively", "write the recursion as a loop"},
+    {Cause::inline_assembly, "inline-assembly",
+     "its inline assembly uses {}, which is not analysed", "use the CUDA C++ intrinsic instead"},
+    {Cause::too_large, "too-large", "it is too large to analyse once its calls are inlined",
+     "divide it into smaller kernels"},
+    {Cause::loaded_subscript, "loaded-subscript",
+     "the subscript of this {} depends on a value loaded from memory", assume_advice},
+    {Cause::loop_subscript, "loop-subscript",
+     "the subscript of this {} changes in a loop by an irregular step", assume_advice},
+    {Cause::opaque_subscript, "opaque-subscript",
+     "the subscript of this {} comes from floating point, another thread or an intrinsic",
+     assume_advice},
+    {Cause::unknown_offset, "unknown-offset", "the pointer of this {} is not followed",
+     "write the access as a subscript of an argument"},
+    {Cause::irreducible_flow, "irreducible-flow", "this {} is in a kernel that jumps into a loop",
+     "enter each loop at its top"},
+    {Cause::budget, "budget", "the analysis ran past its budget at this {}",
+     "simpler guards and subscripts, or a smaller kernel, would help"},
+};
+
+}  // namespace
+
+bool hides_memory(Cause cause) {
+    return cause >= Cause::pointer_loaded && cause <= Cause::too_large;
+}
+
+Remark make_remark(Cause cause, const std::string& subject, const llvm::Instruction& where) {
+    const Wording& wording =
+        *std::find_if(std::begin(wordings), std::end(wordings),
+                      [cause](const Wording& entry) { return entry.cause == cause; });
+    std::string message = wording.message;
+    if (const std::size_t slot = message.find("{}"); slot != std::string::npos)
+        message.replace(slot, 2, subject);
+    return {wording.kind, message, wording.advice, inline_stack(where)};
+}
+
+InlineStack inline_stack(const llvm::Instruction& instruction) {
+    InlineStack stack;
+    for (const llvm::DILocation* at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
+        stack.push_back({at->getFilename().str(), at->getLine(), at->getColumn()});
+    return stack;
+}
+
+std::string quoted(const std::string& name) { return "'" + name + "'"; }
+
+}  // namespace gpupart::analysis

@@ -1,0 +1,58 @@
+// Every reason to keep a kernel on one GPU or to widen a footprint, with its words for the user.
+#pragma once
+
+#include <string>
+
+#include "analysis/kernel_analysis.h"
+
+namespace llvm {
+class Instruction;
+}
+
+namespace gpupart::analysis {
+
+enum class Cause {
+    // Refusals after which the kernel's arrays are still all known.
+    atomic_result_used,
+    atomic_not_reducible,
+    atomics_mixed,
+    fence,
+    volatile_access,
+    grid_sync,
+    cluster,
+    hardware_position,
+    output,
+    pointer_stored,
+    address_as_number,
+    static_local,
+    // Refusals after which it may touch anything.
+    pointer_loaded,
+    pointer_from_number,
+    heap,
+    device_launch,
+    texture,
+    unknown_call,
+    indirect_call,
+    recursion,
+    inline_assembly,
+    too_large,
+    // Widenings.
+    loaded_subscript,
+    loop_subscript,
+    opaque_subscript,
+    unknown_offset,
+    irreducible_flow,
+    budget,
+};
+
+/// Whether a kernel refused for this cause may touch memory outside its known arrays.
+bool hides_memory(Cause cause);
+
+/// `subject` is what the message is about: "'tail'", "atomicAdd on 'tail'".
+Remark make_remark(Cause cause, const std::string& subject, const llvm::Instruction& where);
+
+InlineStack inline_stack(const llvm::Instruction& instruction);
+
+std::string quoted(const std::string& name);
+
+}  // namespace gpupart::analysis
