@@ -14,7 +14,5 @@ target_compile_definitions(gpupart-simcc PRIVATE GPUPART_CLANG="${GPUPART_CLANG}
 set_target_properties(gpupart-simcc PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${libexec}
                       INSTALL_RPATH_USE_LINK_PATH ON)
-configure_file(sim_prelude.h ${PROJECT_BINARY_DIR}/${libexec}/sim_prelude.h COPYONLY)
 
 install(TARGETS gpupart-simcc RUNTIME DESTINATION ${libexec})
-install(FILES sim_prelude.h DESTINATION ${libexec})

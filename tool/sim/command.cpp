@@ -34,8 +34,9 @@ void complete_dependencies(Command& command) {
     flags.insert(flags.end(), {"-MF", path.str().str()});
 }
 
-Arguments for_both_sides(const Command& command, const Files& files) {
-    // Contraction is off, so that kernels round as the host's reference code does.
+Arguments for_both_sides(const Command& command) {
+    // Contraction is off, so that kernels round as the host's reference code does. nvcc lets a
+    // program pass on a value that it never set, or forget to return one.
     Arguments arguments = {"-x",
                            "cuda",
                            "--cuda-path=" + command.toolkit,
@@ -47,8 +48,9 @@ Arguments for_both_sides(const Command& command, const Files& files) {
                            "-target-sdk-version=12.9",
                            "-Wno-unknown-cuda-version",
                            "-Qunused-arguments",
-                           "-include",
-                           files.prelude,
+                           "-fno-strict-return",
+                           "-Xclang",
+                           "-no-enable-noundef-analysis",
                            "-ffp-contract=off"};
     llvm::append_range(arguments, command.common);
     arguments.insert(arguments.end(),
@@ -96,7 +98,7 @@ llvm::Expected<Command> parse_command(llvm::ArrayRef<std::string> arguments) {
 }
 
 Arguments host_arguments(const Command& command, const Files& files) {
-    Arguments arguments = for_both_sides(command, files);
+    Arguments arguments = for_both_sides(command);
     llvm::append_range(arguments, command.dependencies);
     // Given a binary for the GPU, even an empty one, Clang registers kernels and variables.
     arguments.insert(arguments.end(), {"--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary",
@@ -105,7 +107,7 @@ Arguments host_arguments(const Command& command, const Files& files) {
 }
 
 Arguments device_arguments(const Command& command, const Files& files) {
-    Arguments arguments = for_both_sides(command, files);
+    Arguments arguments = for_both_sides(command);
     arguments.insert(arguments.end(), {"--cuda-device-only", "-O1", "-Xclang",
                                        "-disable-llvm-passes", "-gline-tables-only",
                                        "-fdebug-compilation-dir=.", "-o", files.device_bitcode});

@@ -24,7 +24,7 @@ llvm::Expected<Command> parse_command(llvm::ArrayRef<std::string> arguments);
 
 /// The files that the Clang commands read and write, apart from the user's.
 struct Files {
-    std::string prelude, host_bitcode, device_bitcode;
+    std::string host_bitcode, device_bitcode;
 };
 
 Arguments host_arguments(const Command& command, const Files& files);

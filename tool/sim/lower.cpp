@@ -59,7 +59,7 @@ std::vector<Kernel> take_kernels(llvm::Module& module) {
     return kernels;
 }
 
-/// The prelude marks a __managed__ variable by an annotation.
+/// nvcc_dialect.h marks a __managed__ variable by an annotation.
 void find_managed(llvm::Module& module, Contents& contents) {
     GlobalVariable* annotations = module.getNamedGlobal("llvm.global.annotations");
     if (annotations == nullptr) return;

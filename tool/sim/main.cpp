@@ -5,7 +5,6 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/WithColor.h>
 
@@ -51,7 +50,7 @@ llvm::Expected<std::string> find_math_library(const std::string& toolkit) {
         "'" + toolkit + "' has no nvvm/libdevice: name a CUDA 13 toolkit with --cuda-path");
 }
 
-llvm::Error compile(Command command, llvm::StringRef own_folder) {
+llvm::Error compile(Command command) {
     if (command.toolkit.empty()) command.toolkit = GPUPART_CUDA_ROOT;
     llvm::Expected<std::string> math = find_math_library(command.toolkit);
     if (!math) return math.takeError();
@@ -66,7 +65,7 @@ llvm::Error compile(Command command, llvm::StringRef own_folder) {
         return llvm::createFileError(temporary, error);
     llvm::scope_exit clean_up([&] { static_cast<void>(fs::remove_directories(temporary)); });
     std::string folder = temporary.str().str();
-    Files files{own_folder.str() + "/sim_prelude.h", folder + "/host.bc", folder + "/device.bc"};
+    Files files{folder + "/host.bc", folder + "/device.bc"};
 
     ClangRun host(host_arguments(command, files), folder + "/host.log");
     ClangRun device(device_arguments(command, files), folder + "/device.log");
@@ -85,8 +84,7 @@ llvm::Error run(int count, char** values) {
     if (llvm::Error error = responses.expandResponseFiles(expanded)) return error;
     llvm::Expected<Command> command = parse_command(Arguments(expanded.begin(), expanded.end()));
     if (!command) return command.takeError();
-    std::string self = fs::getMainExecutable(values[0], reinterpret_cast<void*>(&run));
-    return compile(*command, llvm::sys::path::parent_path(self));
+    return compile(*command);
 }
 
 }  // namespace

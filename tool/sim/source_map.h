@@ -35,7 +35,7 @@ public:
 private:
     bool is_toolchain(llvm::StringRef file) const {
         return file.starts_with(toolkit_headers_) || file.contains("/lib/clang/") ||
-               file.contains("/include/c++/") || file.ends_with("/sim_prelude.h");
+               file.contains("/include/c++/") || file.ends_with("/nvcc_dialect.h");
     }
 
     Words& words_;
