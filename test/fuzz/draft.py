@@ -33,6 +33,9 @@ class Line:
     python: str
 
 
+RETURN, BREAK, CONTINUE = (Line(word, word) for word in ("return", "break", "continue"))
+
+
 @dataclass(frozen=True)
 class Scalar:
     value: Expr
@@ -68,9 +71,10 @@ class Scope:
     counters: tuple[tuple[Expr, Expr], ...] = ()  # Each counts from 0 to below its bound.
     conditions: tuple[Expr, ...] = ()
     pointers: tuple[Pointer, ...] = ()
-    exits: tuple[str, ...] = ("return",)
+    exits: tuple[Line, ...] = (RETURN,)
     last_lines: tuple[Line, ...] = ()  # They end the block.
     closing: Line = Line("}", "pass")
+    python_after: tuple[str, ...] = ()  # They follow the block.
 
 
 def assignment(target: Expr, value: Operand) -> Line:
@@ -81,10 +85,12 @@ def assignment(target: Expr, value: Operand) -> Line:
 @dataclass
 class Draft:
     geometry: Geometry
+    wildness: float  # From 0 to 1: scales the odds of the forms that an analysis gives up on.
     uses_struct: bool  # Some parameters are fields of one struct, `s`.
     cuda: list[str] = field(default_factory=list)
     python: list[str] = field(default_factory=list)
     scopes: list[Scope] = field(default_factory=lambda: [Scope()])
+    axes: list[tuple[Expr, Expr]] = field(default_factory=list)  # Coordinates and their extents.
     scalars: list[Scalar] = field(default_factory=list)
     values: dict[str, int] = field(default_factory=dict)  # Of the scalars, by their Python names.
     arrays: list[Array] = field(default_factory=list)
@@ -143,18 +149,33 @@ class Draft:
 
     def open(self, cuda: str, python: str) -> None:
         self.write(f"{cuda} {{", f"{python}:")
-        self.scopes.append(replace(self.scope, last_lines=(), closing=Scope.closing))
+        inner = replace(self.scope, last_lines=(), closing=Scope.closing, python_after=())
+        self.scopes.append(inner)
+
+    def open_jump_block(self, as_lambda: bool) -> None:
+        """Opens a block that can be left from any depth: by `goto`, or as a lambda by `return`."""
+        label, outer = self.name("done"), self.scope.exits
+        jump = Line("return" if as_lambda else f"goto {label}", f"raise Jump('{label}')")
+        catch = f"except Jump as jump:\n    if jump.args != ('{label}',): raise"
+        self.open("[&]" if as_lambda else "if (true)", "try")
+        self.scopes[-1] = replace(
+            self.scope,
+            exits=(jump,) if as_lambda else (*outer, jump),
+            closing=Line("}();" if as_lambda else f"}} {label}:;", "pass"),
+            python_after=tuple(catch.splitlines()),
+        )
 
     def open_loop(self, form: str, condition: Expr, steps: Sequence[Line]) -> None:
         """Opens a `for`, `while` or `do` loop, which runs `steps` after each iteration."""
         leave = f"if not {condition.python}: break"
+        exits = (*(e for e in self.scope.exits if e not in (BREAK, CONTINUE)), BREAK)
         if form == "for":
             started = self.name("started")
             self.write(None, f"{started} = False")
             self.open(f"for (; {condition.cuda}; {', '.join(s.cuda for s in steps)})", "while True")
             stepping = f"if {started}: {'; '.join(s.python for s in steps)}"
             self.write(None, stepping, f"{started} = True", leave)
-            self.scopes[-1] = replace(self.scope, exits=("return", "break", "continue"))
+            self.scopes[-1] = replace(self.scope, exits=(*exits, CONTINUE))
         else:
             if form == "while":
                 self.open(f"while ({condition.cuda})", f"while {condition.python}")
@@ -162,7 +183,7 @@ class Draft:
                 self.open("do", "while True")
                 closing = Line(f"}} while ({condition.cuda});", leave)
                 self.scopes[-1] = replace(self.scope, closing=closing)
-            self.scopes[-1] = replace(self.scope, exits=("return", "break"), last_lines=(*steps,))
+            self.scopes[-1] = replace(self.scope, exits=exits, last_lines=(*steps,))
         self.write(None, f"iterations = below(iterations + 1, {MAX_ITERATIONS})")
 
     def close(self) -> None:
@@ -170,8 +191,7 @@ class Draft:
         for line in self.scope.last_lines:
             self.statement(line)
         self.write(None, closing.python)
-        self.scopes.pop()
-        self.write(closing.cuda)
+        self.write(closing.cuda, *self.scopes.pop().python_after)
 
     def closed(self) -> Draft:
         whole = self.copy()

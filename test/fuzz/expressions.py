@@ -192,6 +192,31 @@ def absolute(operand: Expr) -> Expr:
     return Expr(f"abs({e.cuda})", result(f"abs({e.python})", I32), I32)
 
 
+def product24(left: Operand, right: Operand, signed: bool) -> Expr:
+    """The intrinsic that multiplies the low 24 bits of its operands."""
+    type, low = I32 if signed else U32, IntType("", 24, signed)
+    a, b = cast(type, left), cast(type, right)
+    python = wrapped(f"({converted(a, low)} * {converted(b, low)})", type)
+    return Expr(f"__{'' if signed else 'u'}mul24({a.cuda}, {b.cuda})", python, type)
+
+
+def bit_count(function: str, operand: Expr) -> Expr:
+    """`__popc`, `__clz` or `__ffs`."""
+    e = cast(U32, operand)
+    python = {
+        "__popc": f"({e.python}).bit_count()",
+        "__clz": f"(32 - ({e.python}).bit_length())",
+        "__ffs": f"({e.python} & -{e.python}).bit_length()",
+    }
+    return Expr(f"int({function}({e.cuda}))", python[function], I32)
+
+
+def quotient_in_float(a: Expr, b: Expr) -> Expr:
+    """Rounds up. The operands must be so small that no rounding reaches a whole number."""
+    python = f"(-(-below({a.python}, 4096) // (below({b.python} - 1, 4096) + 1)))"
+    return Expr(f"int(ceilf({a.operand} / float({b.cuda})))", python, I32)
+
+
 def scaled_in_float(e: Expr, factor: float) -> Expr:
     """`factor` must have few bits, so that the product is exact."""
     return Expr(f"int({e.operand} * {factor}f)", f"int(fits({e.python}, 65535) * {factor})", I32)

@@ -13,6 +13,7 @@ from fuzz.model import TABLE_LENGTH, TABLES, Geometry, Invalid, Trace, check
 from fuzz.statements import Statements
 
 MAX_THREADS = TABLE_LENGTH // 2
+BLOCK_SIZES = (1, 2, 3, 4, 4, 5, 8, 8, 16, 32)
 ATTEMPTS_PER_STEP = 8
 MAX_LAUNCHES = 4
 LAUNCH_ATTEMPTS = 10
@@ -68,7 +69,7 @@ class Kernel:
 def random_geometry(random: Random, axes: int) -> Geometry:
     while True:
         grid = [random.randint(1, 14 // axes) if a < axes else 1 for a in range(3)]
-        block = [random.choice([1, 2, 3, 4, 4, 5, 8, 8, 16]) if a < axes else 1 for a in range(3)]
+        block = [random.choice(BLOCK_SIZES) if a < axes else 1 for a in range(3)]
         geometry = Geometry((grid[0], grid[1], grid[2]), (block[0], block[1], block[2]))
         if max(grid) > 1 and 8 <= geometry.threads <= MAX_THREADS:
             return geometry
@@ -88,6 +89,8 @@ def extended(random: Random, draft: Draft, last: bool) -> Draft:
 
 def other_launch(random: Random, draft: Draft, axes: int) -> Launch:
     geometry = draft.geometry if random.random() < 0.4 else random_geometry(random, axes)
+    if random.random() < 0.03:
+        geometry = Geometry((1, 1, 1), geometry.block)
     values = {}
     for scalar in draft.scalars:
         type, value = scalar.value.type, scalar.draw(geometry)
@@ -99,7 +102,8 @@ def other_launch(random: Random, draft: Draft, axes: int) -> Launch:
 
 def random_kernel(random: Random, name: str) -> Kernel:
     axes = random.choices([1, 2, 3], [6, 3, 1])[0]
-    draft = Draft(random_geometry(random, axes), uses_struct=random.random() < 0.25)
+    wildness = random.choice([0, 0.2, 1])
+    draft = Draft(random_geometry(random, axes), wildness, uses_struct=random.random() < 0.25)
     Statements(random, draft).prologue(axes)
     for remaining in reversed(range(random.randint(2, 6))):
         draft = extended(random, draft, last=remaining == 0)

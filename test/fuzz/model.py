@@ -15,6 +15,7 @@ BUFFER_BYTES = 16384
 # A pointer is a number. Array k's window is the k-th BUFFER_BYTES, and it points ORIGIN into it.
 ORIGIN = 4096
 MAX_ITERATIONS = 64  # Of all of a thread's loops together.
+NO_THREAD = -2
 
 TABLE_LENGTH = 256
 TABLES = {
@@ -28,6 +29,10 @@ Dim3 = tuple[int, int, int]
 
 class Invalid(Exception):
     """The launch is undefined, races, or is too large to be a test."""
+
+
+class Jump(Exception):
+    """Leaves the block that its argument names, as `goto` does."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Geometry:
 
 class Access(NamedTuple):
     thread: int
-    kind: str  # "read", "write", or the name of an atomic function.
+    kind: str  # "read", "write", or an operation that many threads may apply to one place.
     address: int
     size: int
 
@@ -84,7 +89,7 @@ def remainder(a: int, b: int, maximum: int) -> int:
 
 
 def check_race_free(accesses: Iterable[Access]) -> None:
-    """Several threads may share a byte only if all read it, or all apply the same atomic."""
+    """Several threads may share a byte only if all read it, or all apply the same operation."""
     several = -1
     users: dict[int, tuple[int, str]] = {}
     for thread, kind, address, size in accesses:
@@ -115,9 +120,13 @@ def execute(body: Sequence[str], geometry: Geometry, values: dict[str, int]) -> 
     def access(site: int, kind: str, pointer: int, size: int) -> None:
         advance(pointer, size)
         trace.sites.add(site)
-        trace.accesses.append(Access(thread, kind, pointer, size))
+        if kind == "source":  # Of a memcpy, which not even its own thread may overlap.
+            trace.accesses.append(Access(NO_THREAD, "read", pointer, size))
+        else:
+            trace.accesses.append(Access(thread, kind, pointer, size))
 
-    functions: list[Callable[..., Any]] = [check, fits, below, quotient, remainder, advance, access]
+    functions: list[Callable[..., Any]] = [check, fits, below, quotient, remainder, Jump]
+    functions += [advance, access]
     names: dict[str, Any] = {f.__name__: f for f in functions} | TABLES | values
     for axis, blocks, threads in zip("xyz", geometry.grid, geometry.block):
         names |= {f"gridDim_{axis}": blocks, f"blockDim_{axis}": threads}

@@ -5,7 +5,7 @@ are ordered only where two operations conflict.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
@@ -53,12 +53,12 @@ class Program:
     kernels: list[Kernel]
     steps: list[tuple[str | None, str]]  # Statements, each with the kernel that it launches.
 
-    def source(self, only: str | None = None) -> str:
-        """The CUDA source, or that of a program with one of the kernels."""
+    def source(self, names: Collection[str]) -> str:
+        """The CUDA source, with only the named kernels and their launches."""
         lines = ['#include "harness.h"', ""]
         for name, values in TABLES.items():
             lines.append(f"__constant__ int constant_{name}[{len(values)}];")
-        lines += ["\n" + k.definition() for k in self.kernels if only in (None, k.name)]
+        lines += ["\n" + k.definition() for k in self.kernels if k.name in names]
         lines += ["", "int main(int argc, char** argv) {", "    start(argc, argv);"]
         for name, values in TABLES.items():
             table = f"make_table(constant_{name}, {{{', '.join(map(str, values))}}})"
@@ -70,7 +70,7 @@ class Program:
         for kernel, statement in self.steps:
             if kernel is None:
                 lines.append(f"    {statement};")
-            elif only in (None, kernel):
+            elif kernel in names:
                 lines.append(f'    if (chosen("{kernel}")) {statement};')
         return "\n".join([*lines, "    finish();", "}", ""])
 
@@ -79,6 +79,7 @@ class Program:
 class Scheduler:
     random: Random
     steps: list[tuple[str | None, str]] = field(default_factory=list)
+    history: list[tuple[Kernel, Launch, dict[int, int]]] = field(default_factory=list)
     # For streams (a, b), what a has done that b is not yet ordered after.
     unordered: dict[tuple[int, int], list[Use]] = field(default_factory=lambda: defaultdict(list))
 
@@ -109,7 +110,15 @@ class Scheduler:
                     )
                     for a in launch.trace.accesses
                 )
+                self.history.append((kernel, launch, origins))
                 return self.launch_at(kernel, launch, origins)
+
+    def repeat(self) -> None:
+        """Repeats the last launches exactly, so that the runtime can reuse its plans."""
+        body = self.history[-2:] if self.random.random() < 0.5 else self.history[-1:]
+        for _ in range(self.random.randint(1, 3)):
+            for kernel, launch, origins in body:
+                self.launch_at(kernel, launch, origins, read_back=0.1)
 
     def placement(self, kernel: Kernel, launch: Launch) -> Iterator[tuple[int, int]]:
         """For each array, its pointer's place among all the buffers laid end to end."""
@@ -129,7 +138,9 @@ class Scheduler:
             earlier[buffer] = origin
             yield index, buffer * BUFFER_BYTES + origin
 
-    def launch_at(self, kernel: Kernel, launch: Launch, origins: dict[int, int]) -> None:
+    def launch_at(
+        self, kernel: Kernel, launch: Launch, origins: dict[int, int], read_back: float = 0.5
+    ) -> None:
         pointers, uses = {}, []
         for index, array in enumerate(kernel.draft.arrays):
             buffer, origin = divmod(origins[index], BUFFER_BYTES)
@@ -142,7 +153,7 @@ class Scheduler:
         stream = self.stream_for(*uses)
         self.add(kernel.call(launch, pointers, f"streams[{stream}]"), kernel.name)
         for use in uses:
-            if use.writes and self.random.random() < 0.5:
+            if use.writes and self.random.random() < read_back:
                 self.read_back(Use(use.buffer, use.begin, use.end, writes=False))
 
     def read_back(self, use: Use) -> None:
@@ -199,8 +210,9 @@ def random_program(seed: int, kernel_count: int) -> Program:
     random.shuffle(launches)
     scheduler = Scheduler(random)
     for kernel, launch in launches:
-        for _ in range(random.choice([1, 1, 1, 2])):
-            scheduler.launch(kernel, launch)
+        scheduler.launch(kernel, launch)
+        if random.random() < 0.08:
+            scheduler.repeat()
         if random.random() < 0.4:
             scheduler.transfer()
     return Program(kernels, scheduler.steps)

@@ -9,20 +9,23 @@ each of its kernels that fails alone.
 import argparse
 import os.path
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from fuzz.program import Program as GeneratedProgram
 from fuzz.program import random_program
 from support.runs import UNSPLIT, Failure, Machine, Program, Run, execute, require, run_main
 
 INPUTS = Path(__file__).resolve().parent / "Inputs"
+COMPILER = ("gpupart-nvcc", "--sim", "--strict", "-w", f"-I{INPUTS}")
 MIN_SPLIT_SHARE = 0.8  # A kernel that stays on one GPU tests little.
 
 
 def machines(seed: int) -> list[Machine]:
     random = Random(seed)
     counts = [2, 8, *random.sample(range(3, 8), 2)]
-    return [Machine(devices, peer_access=random.random() < 0.5) for devices in counts]
+    return [Machine(n, random.random() < 0.5, home=random.randrange(n)) for n in counts]
 
 
 def first_difference(actual: str, expected: str) -> str:
@@ -43,31 +46,66 @@ def compare(program: Program, seed: int, arguments: list[str]) -> list[Run]:
     return runs
 
 
-def fuzz(seed: int, options: argparse.Namespace) -> Counter[str]:
-    """Tests one program, and counts what it ran."""
-    generated = random_program(seed, options.kernels)
-    source, program = options.folder / f"{seed}.cu", Program(str(options.folder / str(seed)))
-    source.write_text(generated.source())
-    build = [options.compiler, "--sim", "--strict", "-w", f"-I{INPUTS}", str(source)]
-    execute([*build, "-o", program.path], {})
-    try:
-        kernels = compare(program, seed, [])[0].kernels
-    except Failure:
-        for kernel in generated.kernels:
+@dataclass
+class Case:
+    """One generated program, and the files made from it."""
+
+    seed: int
+    generated: GeneratedProgram
+    folder: Path
+
+    def write(self, stem: str, names: list[str]) -> Path:
+        source = self.folder / f"{stem}.cu"
+        source.write_text(self.generated.source(names))
+        return source
+
+    def build(self, stem: str, names: list[str]) -> Program:
+        source = self.write(stem, names)
+        program = Program(str(source.with_suffix("")))
+        execute([*COMPILER, str(source), "-o", program.path], {})
+        return program
+
+    def keep(self, name: str, failure: Failure) -> None:
+        print(f"{self.write(f'{self.seed}_{name}', [name])} fails alone: {failure}", flush=True)
+
+    def find_unbuildable(self, names: list[str], failure: Failure) -> None:
+        """Bisects kernels that do not build together."""
+        if len(names) == 1:
+            return self.keep(names[0], failure)
+        middle = len(names) // 2
+        for half in names[:middle], names[middle:]:
             try:
-                compare(program, seed, [kernel.name])
+                self.build("half", half)
+            except Failure as smaller:
+                return self.find_unbuildable(half, smaller)
+
+    def find_wrong(self, program: Program, names: list[str]) -> None:
+        for name in names:
+            try:
+                compare(program, self.seed, [name])
             except Failure as failure:
-                reduced = options.folder / f"{seed}_{kernel.name}.cu"
-                reduced.write_text(generated.source(only=kernel.name))
-                print(f"{reduced} fails alone: {failure}", flush=True)
-        raise
-    source.unlink()
-    Path(program.path).unlink()
-    return Counter(
-        kernels=len(kernels),
-        split=sum(k.split_launches > 0 for k in kernels),
-        launches=sum(k.launches for k in kernels),
-    )
+                self.keep(name, failure)
+
+    def test(self) -> Counter[str]:
+        """Counts what ran, and leaves no files unless it fails."""
+        names = [kernel.name for kernel in self.generated.kernels]
+        try:
+            program = self.build(str(self.seed), names)
+        except Failure as failure:
+            self.find_unbuildable(names, failure)
+            raise
+        try:
+            kernels = compare(program, self.seed, [])[0].kernels
+        except Failure:
+            self.find_wrong(program, names)
+            raise
+        for path in program.path, f"{program.path}.cu":
+            Path(path).unlink()
+        return Counter(
+            kernels=len(kernels),
+            split=sum(k.split_launches > 0 for k in kernels),
+            launches=sum(k.launches for k in kernels),
+        )
 
 
 def main() -> None:
@@ -77,7 +115,6 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--programs", type=int, default=1)
     parser.add_argument("--kernels", type=int, default=50, help="in each program")
-    parser.add_argument("--compiler", default="gpupart-nvcc")
     parser.add_argument("--folder", type=lambda name: Path(name).resolve(), required=True)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -86,7 +123,7 @@ def main() -> None:
     failed = []
     for seed in range(options.seed, options.seed + options.programs):
         try:
-            total += fuzz(seed, options)
+            total += Case(seed, random_program(seed, options.kernels), options.folder).test()
         except Failure as failure:
             print(f"seed {seed} fails: {failure}")
             failed.append(seed)

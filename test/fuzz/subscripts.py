@@ -12,18 +12,9 @@ from fuzz.model import TABLE_LENGTH, Geometry
 
 T = TypeVar("T")
 NARROW_TYPES = (I8, U8, I16, U16)
-COMPARISONS = ("<", "<=", ">", ">=", "!=", "==")
-HUGE = (
-    2**31 - 40,
-    2**31 - 1,
-    2**31,
-    2**32 - 40,
-    2**32 - 1,
-    2**32,
-    2**40 + 3,
-    2**63 - 40,
-    -(2**31),
-)
+EQUALITIES = ("==", "!=")
+COMPARISONS = ("<", "<=", ">", ">=", *EQUALITIES)
+HUGE = (*((1 << n) - less for n in (31, 32, 63) for less in (40, 1, 0)), 1 << 40, -1 << 31)
 
 
 def built_in(name: str, axis: int = 0) -> Expr:
@@ -51,9 +42,15 @@ class Subscripts:
         return self.random.random() < probability
 
     def int_type(self) -> IntType:
-        return self.random.choices([I32, U32, I64, U64, *NARROW_TYPES], [24, 10, 4, 4, 1, 1, 1, 1])[
-            0
-        ]
+        wild = self.draft.wildness
+        weights = [24, 10, 4, 4, wild, wild, wild, wild]
+        return self.random.choices([I32, U32, I64, U64, *NARROW_TYPES], weights)[0]
+
+    def form(
+        self, plain: list[tuple[float, Callable[[], T]]], wild: list[tuple[float, Callable[[], T]]]
+    ) -> T:
+        """Like `pick`. In a tame kernel the footprints are exact, so any slip in them shows."""
+        return self.pick(*plain, *((weight * self.draft.wildness, f) for weight, f in wild))
 
     def launch_value(self, role: str, constant: float = 0.35) -> Expr:
         """A parameter or a constant, whose size suits its role."""
@@ -92,6 +89,9 @@ class Subscripts:
             (1, lambda: x.binary(r.choice("+-*/%&|^"), self.uniform(), value("small"))),
             (0.5, lambda: x.shift("<<", 1, value("shift"))),
             (0.3, lambda: x.scaled_in_float(value("count", constant=0), 0.375)),
+            (0.3, lambda: x.quotient_in_float(value("count", 0), built_in("gridDim"))),
+            (0.3, lambda: (value("count") + built_in("gridDim") - 1) / built_in("gridDim")),
+            (0.2, lambda: Expr("warpSize", "32", I32)),
         )
 
     def lookup(self, name: str, index: Expr) -> Expr:
@@ -110,32 +110,51 @@ class Subscripts:
         if depth == 0 or self.chance(0.15):
             return self.leaf()
         e, value, r = self.any(depth - 1), self.launch_value, self.random
-        return self.pick(
-            (6, lambda: x.binary(r.choice("+-"), e, self.uniform())),
-            (2, lambda: self.uniform() - e),
-            (3, lambda: x.binary(r.choice("++-"), e, self.leaf())),
-            (3, lambda: e * value(r.choice(["small", "offset"]))),
-            (3, lambda: e * value(r.choice(["pitch", "small", "divisor"])) + self.any(depth - 1)),
-            (
-                3,
-                lambda: x.binary(
-                    r.choice("/%"), e, value(r.choice(["divisor", "offset", "count"]))
-                ),
-            ),
-            (2, lambda: x.shift(r.choice(["<<", ">>"]), e, value("shift"))),
-            (2, lambda: x.binary(r.choice("&|^"), e, self.mask())),
-            (2, lambda: x.extremum(r.choice(["min", "max"]), e, self.uniform())),
-            (1.5, lambda: x.select(self.guard(0), e, self.any(depth - 1))),
-            (1.5, lambda: x.cast(self.int_type(), e)),
-            (2.5, lambda: self.wrapping(e)),
-            (0.4, lambda: x.absolute(e - self.uniform())),
-            (0.4, lambda: x.complement(e)),
-            (0.4, lambda: e + self.guard(0)),
-            (0.5, lambda: x.binary(r.choice("*/%&|^"), e, self.leaf())),
-            (0.2, lambda: x.shift(r.choice(["<<", ">>"]), self.uniform(), e & 3)),
-            (0.2, lambda: x.scaled_in_float(e, 0.75)),
-            (0.6, lambda: e + self.lookup("jitter", self.leaf())),
+        divisor = r.choice(["divisor", "offset", "count"])
+        return self.form(
+            [
+                (6, lambda: x.binary(r.choice("+-"), e, self.uniform())),
+                (2, lambda: self.uniform() - e),
+                (3, lambda: x.binary(r.choice("++-"), e, self.leaf())),
+                (3, lambda: e * value(r.choice(["small", "offset"]))),
+                (3, lambda: e * value(r.choice(["pitch", "divisor"])) + self.any(depth - 1)),
+                (2, lambda: x.binary(r.choice("/%"), e, value(divisor))),
+                (1, lambda: x.extremum(r.choice(["min", "max"]), e, self.uniform())),
+                (4, self.neighbour),
+            ],
+            [
+                (2, lambda: x.shift(r.choice(["<<", ">>"]), e, value("shift"))),
+                (2, lambda: x.binary(r.choice("&|^"), e, self.mask())),
+                (1.5, lambda: x.select(self.guard(0), e, self.any(depth - 1))),
+                (1.5, lambda: x.cast(self.int_type(), e)),
+                (3, lambda: self.wrapping(e)),
+                (0.4, lambda: x.absolute(e - self.uniform())),
+                (0.4, lambda: x.complement(e)),
+                (0.4, lambda: e + self.guard(0)),
+                (0.7, lambda: x.binary(r.choice("*/%&|^"), e, self.leaf())),
+                (0.3, lambda: x.shift(r.choice(["<<", ">>"]), self.uniform(), e & 3)),
+                (0.3, lambda: x.binary(r.choice("/%"), self.uniform(), e)),
+                (0.2, lambda: x.scaled_in_float(e, 0.75)),
+                (0.4, lambda: x.product24(e, self.uniform(), signed=self.chance(0.5))),
+                (0.3, lambda: x.bit_count(r.choice(["__popc", "__clz", "__ffs"]), e)),
+                (0.6, lambda: e + self.lookup("jitter", self.leaf())),
+            ],
         )
+
+    def neighbour(self, distinct: bool = False) -> Expr:
+        """A cell near the thread's own, with any kind of border, in row or column order."""
+        axes = self.draft.axes[:: -1 if self.chance(0.8) else 1]
+        flat: Expr | None = None
+        for coordinate, extent in axes:
+            counters = [k for k, _ in self.draft.scope.counters]
+            if self.chance(0.5):
+                by = self.random.choice([literal(1), self.launch_value("small"), *counters])
+                coordinate = x.binary(self.random.choice("+-"), coordinate, by)
+                if not distinct and self.chance(0.6):
+                    coordinate = self.tamed(coordinate, extent)
+            pitch = extent + self.launch_value("small") if self.chance(0.15) else extent
+            flat = flat * pitch + coordinate if flat else coordinate
+        return flat or self.leaf()
 
     def mask(self) -> Expr:
         power = self.launch_value("power")
@@ -159,14 +178,16 @@ class Subscripts:
             (0.5, lambda: (x.cast(U32, e) * 2654435761) >> 25),
         )
 
-    def tamed(self, e: Expr) -> Expr:
+    def tamed(self, e: Expr, extent: Expr | None = None) -> Expr:
         """Brings a value into an array, as kernels do at borders."""
-        n = self.launch_value(self.random.choice(["count", "width"]))
+        n = extent or self.launch_value(self.random.choice(["count", "width"]))
         return self.pick(
             (2, lambda: (e + n) % n),
             (1, lambda: (e % n + n) % n),
             (2, lambda: x.extremum("min", x.extremum("max", e, 0), n - 1)),
             (1, lambda: x.select(x.compare(e, ">=", n), e - n, e)),
+            (1, lambda: x.select(x.compare(e, "<", 0), e + n, e)),
+            (1, lambda: x.select(x.compare(e, ">=", n), n * 2 - 2 - e, x.absolute(e))),
             (1, lambda: e & (self.launch_value("power") - 1)),
         )
 
@@ -176,21 +197,26 @@ class Subscripts:
         if depth == 0 or self.chance(0.2):
             return r.choice(scope.distinct[-2:])
         e = self.distinct(depth - 1)
-        return self.pick(
-            (4, lambda: e + value("offset")),
-            (3, lambda: e * value(r.choice(["small", "small", "offset"]))),
-            (2, lambda: value("count") - e),
-            (1, lambda: (e + value("divisor")) % value("total")),
-            (1.5, lambda: e ^ value(r.choice(["power", "divisor"]))),
-            (1, lambda: (e << value("shift")) | (self.leaf() & 1)),
-            (1, lambda: e * 4 + (self.any(1) & 3)),
-            (2, lambda: self.regrouped(e)),
-            (1, lambda: self.with_zero_bit(e)),
-            (1, lambda: x.select(self.guard(0), e * 2, e * 2 + 1)),
-            (1, lambda: x.cast(self.int_type(), e)),
-            (1.5, lambda: self.wrapping(e)),
-            (0.8, lambda: self.lookup("permutation", e)),
-            (8 if scope.counters else 0, lambda: self.per_iteration(e)),
+        return self.form(
+            [
+                (4, lambda: e + value("offset")),
+                (3, lambda: e * value(r.choice(["small", "small", "offset"]))),
+                (2, lambda: value("count") - e),
+                (1, lambda: (e + value("divisor")) % value("total")),
+                (2, lambda: self.regrouped(e)),
+                (3, lambda: self.neighbour(distinct=True)),
+                (12 if scope.counters else 0, lambda: self.per_iteration(e)),
+            ],
+            [
+                (1.5, lambda: e ^ value(r.choice(["power", "divisor"]))),
+                (1, lambda: (e << value("shift")) | (self.leaf() & 1)),
+                (1, lambda: e * 4 + (self.any(1) & 3)),
+                (1, lambda: self.with_zero_bit(e)),
+                (1, lambda: x.select(self.guard(0), e * 2, e * 2 + 1)),
+                (1, lambda: x.cast(self.int_type(), e)),
+                (2, lambda: self.wrapping(e)),
+                (0.8, lambda: self.lookup("permutation", e)),
+            ],
         )
 
     def regrouped(self, e: Expr) -> Expr:
@@ -219,20 +245,30 @@ class Subscripts:
         r, value, scope = self.random, self.launch_value, self.draft.scope
         e = self.any(depth)
         bound = value(r.choice(["count", "count", "width", "divisor"]))
-        return self.pick(
-            (4, lambda: x.compare(e, "<", bound)),
-            (3, lambda: x.compare(e, r.choice(COMPARISONS), self.uniform())),
-            (2, lambda: x.compare(e, r.choice(COMPARISONS), self.any(depth))),
-            (
-                2,
-                lambda: x.compare(x.cast(r.choice([U32, U64, U8]), e) - value("small"), "<", bound),
-            ),
-            (1.5, lambda: x.compare(e % value("small"), r.choice(["==", "!="]), r.randint(-1, 1))),
-            (1, lambda: x.compare(e & self.mask(), r.choice(["==", "!="]), 0)),
-            (0.7, lambda: x.compare(e + value("huge"), r.choice("<>"), value("huge"))),
-            (0.5, lambda: x.compare(self.uniform(), r.choice(COMPARISONS), self.uniform())),
-            (0.6, lambda: x.compare(self.lookup("jitter", self.leaf()), ">", 0)),
-            (3 * depth, lambda: r.choice([x.both, x.either])(self.guard(0), self.guard(0))),
-            (0.7 * depth, lambda: x.negation(self.guard())),
-            (6 if scope.conditions else 0, lambda: r.choice(scope.conditions)),
+        unsigned = x.cast(r.choice([U32, U32, U64, U8]), e)
+        return self.form(
+            [
+                (4, lambda: x.compare(e, "<", bound)),
+                (3, lambda: x.compare(e, r.choice(COMPARISONS), self.uniform())),
+                (2, lambda: x.compare(e, r.choice(COMPARISONS), self.any(depth))),
+                (2, self.inside_border),
+                (1, lambda: x.compare(unsigned - value("small"), "<", bound)),
+                (1, lambda: x.compare(e % value("small"), r.choice(EQUALITIES), r.randint(-1, 1))),
+                (0.5, lambda: x.compare(self.uniform(), r.choice(COMPARISONS), self.uniform())),
+                (3 * depth, lambda: r.choice([x.both, x.either])(self.guard(0), self.guard(0))),
+                (0.7 * depth, lambda: x.negation(self.guard())),
+                (6 if scope.conditions else 0, lambda: r.choice(scope.conditions)),
+            ],
+            [
+                (1, lambda: x.compare(e & self.mask(), r.choice(EQUALITIES), 0)),
+                (1, lambda: x.compare(e + value("huge"), r.choice("<>"), value("huge"))),
+                (0.8, lambda: x.compare(self.lookup("jitter", self.leaf()), ">", 0)),
+            ],
+        )
+
+    def inside_border(self) -> Expr:
+        coordinate, extent = self.random.choice(self.draft.axes)
+        margin = self.launch_value("small") if self.chance(0.3) else literal(1)
+        return x.both(
+            x.compare(coordinate, ">=", margin), x.compare(coordinate, "<", extent - margin)
         )

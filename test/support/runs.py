@@ -39,12 +39,14 @@ class Machine:
     devices: int
     peer_access: bool = True
     split: str = "always"
+    home: int = 0  # Only the simulator can choose it.
 
     def environment(self) -> dict[str, str]:
         return {
             "GPUPART_DEVICES": str(self.devices),
             "GPUPART_SPLIT": self.split,
             "GPUPART_SIM_GPUS": str(self.devices),
+            "GPUPART_SIM_HOME": str(self.home),
             "GPUPART_SIM_PEER": "on" if self.peer_access else "off",
         }
 

@@ -6,6 +6,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cassert>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -33,6 +34,13 @@ __device__ __align__(16) float variable_float[buffer_bytes / sizeof(float)];
 // NOLINTEND(misc-definitions-in-headers)
 
 __device__ inline unsigned thread_x() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+template <typename T>
+__device__ void exchange(T*& a, T*& b) {
+    T* old = a;
+    a = b;
+    b = old;
+}
 
 // Floating-point buffers hold only small whole numbers, so that sums are exact in any order.
 template <typename T>
