@@ -1,17 +1,20 @@
-"""Holds built programs of kernels/ to their claims, on simulated or real GPUs.
+"""Builds programs of kernels/ and holds them to their claims, on simulated or real GPUs.
 
-It needs only Python and the programs, so they can be built on one machine and checked on another:
+    PYTHONPATH=test python3 -m kernels.check --folder build/examples jacobi merge
 
-    PYTHONPATH=test python3 -m kernels.check --plain NVCC_BUILDS GPUPART_BUILDS/*
+On real GPUs the reference is the program as nvcc builds it. Running needs only Python and the
+folder, so the programs can be built on one machine and run on another.
 """
 
 import argparse
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kernels.claims import CLAIMS, STEPS, Claims, Traffic
 from support.runs import UNSPLIT, Failure, Machine, Program, Run, execute, require, run_main
 
+SOURCES = Path(__file__).resolve().parents[2] / "kernels"
 # Both buffers of a ping-pong are distributed after two steps.
 FEW_STEPS, MORE_STEPS = 2, 4
 
@@ -63,25 +66,40 @@ def check(program: Program, plain: Path | None, claims: Claims) -> None:
         check_traffic(program, claims.traffic)
 
 
+def passes(name: str, options: argparse.Namespace) -> bool:
+    program = Program(str(options.folder / name), simulated=not options.gpu)
+    plain = options.folder / f"{name}.plain" if options.gpu else None
+    flags = [f"-arch={options.gpu}", "-O2"] if options.gpu else ["--sim", "-O1"]
+    flags.append(str(SOURCES / f"{name}.cu"))
+    try:
+        require(name in CLAIMS, "claims.py has no such program")
+        if options.only != "run":
+            execute(["gpupart-nvcc", "--strict", *flags, "-o", program.path], {})
+            if plain:
+                execute(["nvcc", *flags, "-o", str(plain)], {})
+        if options.only != "build":
+            check(program, plain, CLAIMS[name])
+    except Failure as failure:
+        print(f"{name}: {failure}", flush=True)
+        return False
+    print(f"{name}: {'built' if options.only == 'build' else 'ok'}", flush=True)
+    return True
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--plain", type=Path, metavar="FOLDER", help="on real GPUs, compare with nvcc's builds here"
-    )
-    parser.add_argument("programs", nargs="+", type=Path, help="each named as its source is")
+    parser.add_argument("--folder", type=lambda name: Path(name).resolve(), required=True)
+    parser.add_argument("--gpu", metavar="ARCH", help="use real GPUs, such as native or sm_90")
+    parser.add_argument("--only", choices=["build", "run"])
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("programs", nargs="*", default=[*CLAIMS], help="by default, all")
     options = parser.parse_args()
-    failed = []
-    for path in options.programs:
-        require(path.name in CLAIMS, f"kernels/ has no program named {path.name}")
-        program = Program(str(path.resolve()), simulated=not options.plain)
-        try:
-            check(program, options.plain and options.plain.resolve() / path.name, CLAIMS[path.name])
-            print(f"{path.name}: ok", flush=True)
-        except Failure as failure:
-            print(f"{path.name}: {failure}", flush=True)
-            failed.append(path.name)
+    options.folder.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = pool.map(lambda name: passes(name, options), options.programs)
+    failed = [name for name, passed in zip(options.programs, results) if not passed]
     require(not failed, " ".join(failed))
 
 
