@@ -1,1 +1,47 @@
 add_subdirectory(sim)
+
+# All but the front end is plain text and values, and needs only LLVM's Support and Object.
+add_library(gpupart_tool STATIC
+  driver/compile.cpp
+  driver/compile_database.cpp
+  driver/dependency_file.cpp
+  driver/dry_run.cpp
+  driver/foreign_calls.cpp
+  driver/installation.cpp
+  driver/link.cpp
+  driver/nvcc_command.cpp
+  driver/system.cpp
+  driver/translate.cpp
+  footprint_code.cpp
+  frontend/clone_text.cpp
+  frontend/cloner.cpp
+  frontend/declarations.cpp
+  frontend/excerpt.cpp
+  frontend/frontend.cpp
+  frontend/function_facts.cpp
+  frontend/kernels.cpp
+  frontend/lambdas.cpp
+  frontend/names.cpp
+  frontend/nvcc_macros.cpp
+  frontend/user_source.cpp
+  report/explain.cpp
+  report/remarks.cpp
+  rewrite/flatten.cpp
+  rewrite/output.cpp
+  rewrite/text.cpp)
+target_link_libraries(gpupart_tool PUBLIC gpupart_analysis gpupart_clang)
+set_property(SOURCE driver/installation.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUPART_VERSION="${PROJECT_VERSION}"
+  GPUPART_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}"
+  GPUPART_BUILT_WITH_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}"
+  GPUPART_BUILT_WITH_CLANG="${GPUPART_CLANG}")
+
+add_executable(gpupart-command driver/gpupart_main.cpp)
+set_target_properties(gpupart-command PROPERTIES OUTPUT_NAME gpupart)
+target_link_libraries(gpupart-command PRIVATE gpupart_tool)
+
+add_executable(gpupart-nvcc driver/gpupart_nvcc_main.cpp)
+target_link_libraries(gpupart-nvcc PRIVATE gpupart_tool)
+
+configure_file(include/gpupart/nvcc_dialect.h ${PROJECT_BINARY_DIR}/include/gpupart/nvcc_dialect.h
+               COPYONLY)

@@ -4,3 +4,7 @@
 #include "gpupart/footprint.h"
 #include "gpupart/kernel.h"
 #include "gpupart/range.h"
+
+#ifdef __CUDACC__
+#include "gpupart/clone.h"
+#endif

@@ -1,0 +1,21 @@
+// How nvcc would compile a file's device code, said in Clang's terms.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gpupart::tool {
+
+struct Macro {
+    std::string name, value;
+};
+
+/// The compilation for one GPU architecture.
+struct DevicePass {
+    std::string architecture;        ///< "sm_90"
+    std::vector<std::string> flags;  ///< Clang's flags for the language and the preprocessor.
+    std::vector<Macro> nvcc_macros;  ///< What nvcc and its host compiler predefine and Clang lacks.
+    bool ieee_floats = true;         ///< See analysis::Options.
+};
+
+}  // namespace gpupart::tool

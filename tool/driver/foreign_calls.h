@@ -1,0 +1,32 @@
+// Finds, before a program is linked, what it calls that may use the GPU behind the runtime's back.
+//
+// The linker's --wrap shows the runtime every CUDA call that the program's own objects make. A
+// shared library makes its calls unseen. NVIDIA's compute libraries work only while they are being
+// called, on the program's streams, so a fence before each call is enough. For anything else the
+// runtime has to step aside and leave the program on one GPU.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "tool/driver/system.h"
+
+namespace gpupart::tool {
+
+struct ForeignCalls {
+    std::set<std::string> to_fence;  ///< Functions of cuBLAS, cuFFT and their kind.
+    std::string step_aside_reason;   ///< Empty if there is none.
+};
+
+/// `files` are objects, archives and shared libraries; any that cannot be read is the linker's to
+/// report. Of an archive only the members that a linker would take count, unless `whole_archives`.
+ForeignCalls find_foreign_calls(const Arguments& files, bool whole_archives);
+
+/// The C source that fences those calls or has the runtime step aside. It is linked with
+/// --wrap=NAME for each function to fence.
+std::string fence_source(const ForeignCalls& calls);
+
+/// Whether this is one of NVIDIA's libraries that run kernels: "cublas", "cufft_static".
+bool is_compute_library(llvm::StringRef name);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,150 @@
+// gpupart: rewrites one CUDA file, or explains what it would do.
+
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/Path.h>
+
+#include "tool/driver/compile_database.h"
+#include "tool/driver/dry_run.h"
+#include "tool/driver/messages.h"
+#include "tool/driver/nvcc_command.h"
+#include "tool/driver/translate.h"
+#include "tool/failure.h"
+#include "tool/report/explain.h"
+#include "tool/report/remarks.h"
+#include "tool/rewrite/output.h"
+
+namespace gpupart::tool {
+namespace {
+
+namespace cl = llvm::cl;
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+constexpr const char* program = "gpupart";
+
+enum class Explain { no, text, json };
+
+struct Request {
+    std::string input, output, build_directory;
+    Explain explain;
+    Arguments nvcc_flags;
+};
+
+Request read_command_line(int argc, char** argv) {
+    cl::OptionCategory category("gpupart options");
+    cl::opt<std::string> input(cl::Positional, cl::Required, cl::desc("FILE.cu [-- NVCC_FLAGS]"),
+                               cl::cat(category));
+    cl::opt<std::string> output("o", cl::value_desc("OUT.cu"), cl::cat(category),
+                                cl::desc("Write here (default FILE.gpupart.cu; - for stdout)"));
+    cl::opt<std::string> build("p", cl::value_desc("BUILD_DIR"), cl::cat(category),
+                               cl::desc("Take nvcc's flags from compile_commands.json there"));
+    cl::opt<Explain> explain("explain", cl::ValueOptional, cl::init(Explain::no), cl::cat(category),
+                             cl::desc("Write no file; print each kernel's access maps"),
+                             cl::values(clEnumValN(Explain::text, "", ""),
+                                        clEnumValN(Explain::json, "json", "As JSON")));
+    cl::HideUnrelatedOptions(category);
+    cl::SetVersionPrinter([](llvm::raw_ostream& out) { out << version() << "\n"; });
+
+    char** const end = argv + argc;
+    char** const dashes = std::find(argv, end, llvm::StringRef("--"));
+    cl::ParseCommandLineOptions(
+        dashes - argv, argv, "Rewrites a single-GPU CUDA file to run on all of a machine's GPUs\n");
+    return {input, output, build, explain, Arguments(std::min(dashes + 1, end), end)};
+}
+
+std::string absolute(const std::string& name) {
+    llvm::SmallString<256> result(name);
+    std::ignore = fs::make_absolute(result);
+    return result.str().str();
+}
+
+/// Adds the recorded flags, and moves to the directory that they are relative to.
+llvm::Expected<std::string> adopt_recorded_command(Request& request) {
+    llvm::Expected<RecordedCommand> recorded =
+        recorded_command(request.build_directory, request.input);
+    if (!recorded) return recorded.takeError();
+    request.input = real_path(request.input);
+    if (request.output != "-") request.output = absolute(request.output);
+    request.nvcc_flags.insert(request.nvcc_flags.begin(), recorded->arguments.begin(),
+                              recorded->arguments.end());
+    if (const std::error_code error = fs::set_current_path(recorded->directory)) {
+        return failure("cannot enter '" + recorded->directory + "': " + error.message());
+    }
+    return recorded->nvcc;
+}
+
+llvm::Expected<Translation> translate_input(const char* argv0, Request& request) {
+    std::string nvcc;
+    if (!request.build_directory.empty()) {
+        if (llvm::Error error = adopt_recorded_command(request).moveInto(nvcc)) return error;
+    }
+    llvm::Expected<Installation> installation = find_installation(argv0, nvcc);
+    if (!installation) return installation.takeError();
+    llvm::Expected<NvccCommand> command = NvccCommand::parse(request.nvcc_flags);
+    if (!command) return command.takeError();
+    llvm::Expected<Compilation> compilation =
+        ask_nvcc(*installation, command->compile_options(), request.input);
+    if (!compilation) return compilation.takeError();
+
+    llvm::Expected<Translation> translation =
+        translate(installation->clang, request.input, compilation->passes);
+    if (translation) return translation;
+    llvm::errs() << toString(translation.takeError());
+    return failure("'" + request.input + "' does not compile; flags for it go after --");
+}
+
+llvm::Error check_output(const Request& request, const std::string& source) {
+    if (request.output == "-" || !fs::equivalent(request.output, source)) {
+        return llvm::Error::success();
+    }
+    return failure("the output would overwrite '" + source + "': name another with -o");
+}
+
+llvm::Error pass_rewritten_file_on(const Request& request, const std::string& text) {
+    if (request.explain != Explain::no) {
+        return failure("gpupart wrote '" + request.input +
+                       "': explain the file named in its first line");
+    }
+    report_warning(
+        program, "gpupart has already rewritten '" + request.input + "', so it is copied as it is");
+    return write_file(request.output, text);
+}
+
+llvm::Error write_rewritten_file(const Request& request, const Translation& translation) {
+    for (const SourceFile& file : translation.files) {
+        if (llvm::Error error = check_output(request, file.real_path)) return error;
+    }
+    for (const Kernel& kernel : translation.kernels) print_remark(llvm::errs(), kernel);
+    const std::string directory =
+        request.output == "-" ? "" : real_path(path::parent_path(absolute(request.output)));
+    return write_file(request.output, rewritten_file(translation, directory).text);
+}
+
+llvm::Error run_gpupart(const char* argv0, Request request) {
+    if (request.output.empty()) request.output = path::stem(request.input).str() + ".gpupart.cu";
+    llvm::Expected<std::string> text = read_file(request.input);
+    if (!text) return text.takeError();
+    if (llvm::Error error = check_output(request, request.input)) return error;
+    if (is_rewritten(*text)) return pass_rewritten_file_on(request, *text);
+
+    llvm::Expected<Translation> translation = translate_input(argv0, request);
+    if (!translation) return translation.takeError();
+    if (translation->kernels.empty())
+        report_warning(program, "'" + request.input + "' has no kernel to split");
+    if (request.explain == Explain::no) return write_rewritten_file(request, *translation);
+    (request.explain == Explain::json ? explain_as_json : explain_as_text)(llvm::outs(),
+                                                                           *translation);
+    return llvm::Error::success();
+}
+
+}  // namespace
+}  // namespace gpupart::tool
+
+int main(int argc, char** argv) {
+    namespace tool = gpupart::tool;
+    const llvm::InitLLVM llvm_lifetime(argc, argv);
+    llvm::Error error = tool::run_gpupart(argv[0], tool::read_command_line(argc, argv));
+    return error ? tool::report_error(tool::program, std::move(error)) : 0;
+}

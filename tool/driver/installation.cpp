@@ -1,0 +1,91 @@
+#include "tool/driver/installation.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Process.h>
+
+#include "tool/driver/system.h"
+#include "tool/failure.h"
+
+namespace gpupart::tool {
+namespace {
+
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+std::string environment(llvm::StringRef name) {
+    return llvm::sys::Process::GetEnv(name).value_or("");
+}
+
+/// The candidates for a program in the directories of PATH.
+Arguments on_path(const std::string& name) {
+    Arguments candidates;
+    const std::string directories = environment("PATH");
+    for (llvm::StringRef directory : llvm::split(directories, ':')) {
+        if (!directory.empty()) candidates.push_back((directory + "/" + name).str());
+    }
+    return candidates;
+}
+
+/// gpupart-nvcc may itself be on PATH under nvcc's name, and must not take itself for nvcc.
+std::string first_program(const Arguments& candidates) {
+    for (const std::string& candidate : candidates) {
+        if (fs::can_execute(candidate) && path::filename(real_path(candidate)) != "gpupart-nvcc") {
+            return candidate;
+        }
+    }
+    return "";
+}
+
+llvm::Expected<std::string> find_nvcc(const std::string& named) {
+    if (const std::string chosen = environment("GPUPART_NVCC"); !chosen.empty()) {
+        if (!first_program({chosen}).empty()) return chosen;
+        return failure("GPUPART_NVCC is '" + chosen +
+                       "', which is not a program: set it to the path of CUDA's nvcc, or unset it");
+    }
+    Arguments candidates = on_path("nvcc");
+    if (path::has_parent_path(named)) candidates.insert(candidates.begin(), named);
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+        if (const std::string root = environment(variable); !root.empty()) {
+            candidates.push_back(root + "/bin/nvcc");
+        }
+    }
+    llvm::append_values(candidates, GPUPART_BUILT_WITH_NVCC, "/usr/local/cuda/bin/nvcc");
+    if (std::string nvcc = first_program(candidates); !nvcc.empty()) return nvcc;
+    return failure("no CUDA toolkit was found: install CUDA " + cuda_major_version() +
+                   " and put its nvcc on PATH, or set GPUPART_NVCC");
+}
+
+llvm::Expected<std::string> find_clang() {
+    const std::string major = std::to_string(LLVM_VERSION_MAJOR);
+    Arguments candidates = on_path("clang++-" + major);
+    candidates.insert(candidates.begin(), GPUPART_BUILT_WITH_CLANG);
+    if (std::string clang = first_program(candidates); !clang.empty()) return clang;
+    return failure("Clang's CUDA headers were not found: install Clang " + major);
+}
+
+}  // namespace
+
+llvm::Expected<Installation> find_installation(const char* argv0, const std::string& nvcc) {
+    const std::string self = fs::getMainExecutable(argv0, reinterpret_cast<void*>(&version));
+    Installation installation;
+    installation.prefix = path::parent_path(path::parent_path(self)).str();
+    if (!fs::exists(installation.include_directory() + "/gpupart/gpupart.h")) {
+        return failure("gpupart's headers are not in '" + installation.include_directory() +
+                       "': move the whole installation, not its programs alone");
+    }
+    if (llvm::Error error = find_nvcc(nvcc).moveInto(installation.nvcc)) return error;
+    if (llvm::Error error = find_clang().moveInto(installation.clang)) return error;
+    return installation;
+}
+
+std::string version() {
+    return "gpupart " GPUPART_VERSION " (Clang " LLVM_VERSION_STRING ", CUDA " +
+           cuda_major_version() + ")";
+}
+
+std::string cuda_major_version() { return GPUPART_CUDA_MAJOR; }
+
+}  // namespace gpupart::tool

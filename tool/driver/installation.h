@@ -1,0 +1,31 @@
+// Where gpupart's own parts are, and the programs that it relies on.
+//
+// The parts are found from the running program's path, so an installation can be moved.
+#pragma once
+
+#include <llvm/Support/Error.h>
+
+#include <string>
+
+namespace gpupart::tool {
+
+struct Installation {
+    std::string prefix;  ///< Holds bin, include, lib and libexec.
+    std::string nvcc;
+    std::string clang;
+
+    std::string include_directory() const { return prefix + "/include"; }
+    std::string library(const std::string& name) const { return prefix + "/lib/" + name; }
+    std::string simulator_compiler() const { return prefix + "/libexec/gpupart/gpupart-simcc"; }
+};
+
+/// `nvcc` is the one that the user's build names, if it does.
+llvm::Expected<Installation> find_installation(const char* argv0, const std::string& nvcc = "");
+
+/// "gpupart 0.1.0 (Clang 22.1.0, CUDA 13)"
+std::string version();
+
+/// The major version of the CUDA toolkit that the runtime was built with.
+std::string cuda_major_version();
+
+}  // namespace gpupart::tool

@@ -1,0 +1,86 @@
+#include "tool/driver/system.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FileUtilities.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include "tool/failure.h"
+
+namespace gpupart::tool {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+Outcome execute(const Arguments& command, llvm::ArrayRef<std::optional<llvm::StringRef>> streams) {
+    const std::vector<llvm::StringRef> words(command.begin(), command.end());
+    std::string problem;
+    const int status =
+        llvm::sys::ExecuteAndWait(words[0], words, std::nullopt, streams, 0, 0, &problem);
+    if (status >= 0) return {status, ""};
+    return {1, command[0] + ": " + problem + "\n"};
+}
+
+}  // namespace
+
+llvm::Expected<std::string> read_file(const std::string& path) {
+    const auto buffer = llvm::MemoryBuffer::getFile(path);
+    if (!buffer) return failure("cannot read '" + path + "': " + buffer.getError().message());
+    return (*buffer)->getBuffer().str();
+}
+
+llvm::Error write_file(const std::string& path, llvm::StringRef text) {
+    llvm::Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream& out) {
+        out << text;
+        return llvm::Error::success();
+    });
+    if (!error) return error;
+    return failure("cannot write '" + path +
+                   "': " + llvm::errorToErrorCode(std::move(error)).message());
+}
+
+std::string real_path(const llvm::Twine& path) {
+    llvm::SmallString<256> real;
+    return fs::real_path(path, real) ? "" : real.str().str();
+}
+
+int run(const Arguments& command) {
+    const Outcome outcome = execute(command, {});
+    llvm::errs() << outcome.output;
+    return outcome.status;
+}
+
+Outcome run_captured(const Arguments& command) {
+    llvm::SmallString<128> log;
+    if (const std::error_code error = fs::createTemporaryFile("gpupart", "log", log)) {
+        return {1, "cannot create a temporary file (" + error.message() + "): check TMPDIR\n"};
+    }
+    const llvm::FileRemover remover(log);
+    Outcome outcome = execute(command, {std::nullopt, log.str(), log.str()});
+    if (const auto text = llvm::MemoryBuffer::getFile(log)) {
+        outcome.output.insert(0, (*text)->getBuffer());
+    }
+    return outcome;
+}
+
+llvm::Expected<Scratch> Scratch::create() {
+    llvm::SmallString<128> root;
+    if (const std::error_code error = fs::createUniqueDirectory("gpupart", root)) {
+        return failure("cannot create a temporary directory (" + error.message() +
+                       "): check TMPDIR");
+    }
+    return Scratch(real_path(root));
+}
+
+Scratch::~Scratch() {
+    if (!root_.empty()) std::ignore = fs::remove_directories(root_);
+}
+
+std::string Scratch::file(llvm::StringRef name) {
+    const std::string directory = root_ + "/" + std::to_string(++files_);
+    std::ignore = fs::create_directory(directory);  // Writing the file will report a failure.
+    return directory + "/" + name.str();
+}
+
+}  // namespace gpupart::tool

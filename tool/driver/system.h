@@ -1,0 +1,48 @@
+// Files and processes, with errors that are sentences for the user.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/Twine.h>
+#include <llvm/Support/Error.h>
+
+#include <string>
+#include <vector>
+
+namespace gpupart::tool {
+
+using Arguments = std::vector<std::string>;
+
+llvm::Expected<std::string> read_file(const std::string& path);
+/// Replaces the file in one step, so that a failure leaves what was there whole.
+llvm::Error write_file(const std::string& path, llvm::StringRef text);
+/// With symbolic links resolved; empty if there is no such file.
+std::string real_path(const llvm::Twine& path);
+
+/// Runs a program, named by its path, and returns its exit status.
+int run(const Arguments& command);
+
+struct Outcome {
+    int status = 0;
+    std::string output;  ///< Standard output and standard error together.
+};
+
+Outcome run_captured(const Arguments& command);
+
+/// A temporary directory, which is removed with all that it holds.
+class Scratch {
+public:
+    static llvm::Expected<Scratch> create();
+    Scratch(Scratch&& other) noexcept : root_(std::exchange(other.root_, "")) {}
+    ~Scratch();
+
+    /// A path with this file name, in a directory of its own.
+    std::string file(llvm::StringRef name);
+
+private:
+    explicit Scratch(std::string root) : root_(std::move(root)) {}
+
+    std::string root_;
+    unsigned files_ = 0;
+};
+
+}  // namespace gpupart::tool

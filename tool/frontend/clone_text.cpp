@@ -1,0 +1,216 @@
+#include "tool/frontend/clone_text.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/TypeLoc.h>
+#include <clang/Basic/SourceManager.h>
+
+#include "tool/frontend/excerpt.h"
+
+namespace gpupart::tool {
+namespace {
+
+using clang::FunctionDecl;
+using clang::SourceLocation;
+using clang::SourceRange;
+
+constexpr Excerpt::Form forms[] = {Excerpt::Form::as_written, Excerpt::Form::expanded};
+
+std::string device_clone_name(const FunctionDecl& function) {
+    return function.getNameAsString() + "_gpupart_offset";
+}
+
+SourceLocation begin_of(const FunctionDecl& function) {
+    const clang::FunctionTemplateDecl* as_template = function.getDescribedFunctionTemplate();
+    if (as_template && function.getNumTemplateParameterLists() == 0) {
+        return as_template->getBeginLoc();
+    }
+    return function.getOuterLocStart();
+}
+
+/// Whether the macro that ends the function also closes the scope around it.
+bool closes_with(const UserSource& source, const clang::DeclContext& scope, SourceLocation end) {
+    const clang::SourceManager& sources = source.manager();
+    const SourceLocation scope_end = llvm::cast<clang::Decl>(scope).getEndLoc();
+    return end.isMacroID() && scope_end.isValid() &&
+           sources.getExpansionLoc(scope_end) == sources.getExpansionLoc(end);
+}
+
+std::string opening_lines(const FunctionDecl& function, const BodyChanges& changes) {
+    std::string lines;
+    if (changes.skip_other_blocks) {
+        lines += "    if (!gpupart::holds_this_block(gpupart_partition)) return;\n";
+    }
+    const auto shadow = [&](const std::string& declaration, const std::string& value) {
+        lines += "    const " + declaration + " __attribute__((unused)) = gpupart::" + value +
+                 "(gpupart_partition);\n";
+    };
+    if (changes.shadow_block_index) shadow("uint3 blockIdx", "block_index");
+    if (changes.shadow_grid_size) shadow("dim3 gridDim", "grid_size");
+    if (lines.empty() || !function.hasAttr<clang::CUDAHostAttr>()) return lines;
+    return "#ifdef __CUDA_ARCH__\n" + lines + "#endif\n";
+}
+
+/// Returns the calls that it could point at clones, or nothing if the body cannot be changed.
+std::optional<std::vector<const CallSite*>> change_body(const UserSource& source, Excerpt& excerpt,
+                                                        const FunctionDecl& function,
+                                                        const BodyChanges& changes) {
+    const std::string lines = opening_lines(function, changes);
+    if (!lines.empty() && !excerpt.add_lines_after(function.getBody()->getBeginLoc(), lines)) {
+        return std::nullopt;
+    }
+    std::vector<const CallSite*> changed;
+    for (const CallSite* call : changes.calls) {
+        const clang::Token* open = source.token_after(call->callee_end);
+        if (!open || open->isNot(clang::tok::l_paren)) continue;
+        if (!excerpt.can_replace(call->name) || !excerpt.can_replace(open->getLocation())) continue;
+        excerpt.replace(call->name, device_clone_name(*call->callees.front()));
+        excerpt.replace(open->getLocation(),
+                        call->has_arguments ? "(gpupart_partition, " : "(gpupart_partition");
+        changed.push_back(call);
+    }
+    return changed;
+}
+
+enum class Side { first, last };
+
+bool add_parameter(Excerpt& excerpt, const FunctionDecl& function, Side side,
+                   const std::string& parameter) {
+    const clang::FunctionTypeLoc type = function.getFunctionTypeLoc();
+    if (!type) return false;
+    if (function.param_empty())
+        return excerpt.replace(type.getParensRange(), "(" + parameter + ")");
+    if (side == Side::first) return excerpt.replace(type.getLParenLoc(), "(" + parameter + ", ");
+    const bool has_defaults = llvm::any_of(function.parameters(), [](const clang::ParmVarDecl* p) {
+        return p->hasDefaultArg() && !p->hasInheritedDefaultArg();
+    });
+    return excerpt.replace(type.getRParenLoc(), ", " + parameter + (has_defaults ? " = {})" : ")"));
+}
+
+/// The attributes that the definition has only from an earlier declaration.
+std::string inherited_attributes(const FunctionDecl& kernel) {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    for (const clang::Attr* attribute : kernel.attrs()) {
+        if (!attribute->isInherited()) continue;
+        if (llvm::isa<clang::CUDAGlobalAttr>(attribute)) out << "__global__ ";
+        if (const auto* bounds = llvm::dyn_cast<clang::CUDALaunchBoundsAttr>(attribute)) {
+            out << "__launch_bounds__(";
+            llvm::ListSeparator separator;
+            for (const clang::Expr* bound :
+                 {bounds->getMaxThreads(), bounds->getMinBlocks(), bounds->getMaxBlocks()}) {
+                if (!bound) continue;
+                bound->printPretty(out << separator, nullptr,
+                                   kernel.getASTContext().getPrintingPolicy());
+            }
+            out << ") ";
+        }
+    }
+    return text;
+}
+
+/// The kernel's name with its qualifier and, in an explicit specialisation, its arguments.
+SourceRange full_name(const FunctionDecl& kernel) {
+    SourceRange range = kernel.getLocation();
+    if (kernel.getQualifierLoc()) range.setBegin(kernel.getQualifierLoc().getBeginLoc());
+    const auto* arguments = kernel.getTemplateSpecializationArgsAsWritten();
+    if (arguments && arguments->getRAngleLoc().isValid()) range.setEnd(arguments->getRAngleLoc());
+    return range;
+}
+
+/// Puts a kernel's clone into the kernel's namespace, and there into an unnamed one, which keeps it
+/// local to its file.
+std::string in_kernel_namespace(const UserSource& source, const FunctionDecl& kernel,
+                                const std::string& clone) {
+    const clang::DeclContext* open = kernel.getLexicalDeclContext();
+    while (closes_with(source, *open, kernel.getEndLoc())) open = open->getLexicalParent();
+
+    std::string text = "namespace {\n" + clone + "}  // namespace\n";
+    for (const clang::DeclContext* scope = kernel.getDeclContext();
+         !scope->Encloses(open) && !scope->isTranslationUnit(); scope = scope->getParent()) {
+        if (const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope)) {
+            text = (space->isInline() ? "inline namespace " : "namespace ") +
+                   space->getName().str() + " {\n" + text + "}\n";
+        }
+    }
+    return text;
+}
+
+std::optional<CloneText> clone_declaration(const UserSource& source, const FunctionDecl& function,
+                                           const BodyChanges& changes) {
+    const bool defines = function.doesThisDeclarationHaveABody();
+    SourceLocation end = function.getEndLoc();
+    if (!defines) {
+        const clang::Token* next = source.token_after(end);
+        if (!next || next->isNot(clang::tok::semi)) return std::nullopt;
+        end = next->getLocation();
+    }
+    if (function.isLocalExternDecl() || function.getFriendObjectKind() != clang::Decl::FOK_None ||
+        closes_with(source, *function.getLexicalDeclContext(), end)) {
+        return std::nullopt;
+    }
+    for (Excerpt::Form form : forms) {
+        std::optional<Excerpt> excerpt = Excerpt::of(source, {begin_of(function), end}, form);
+        if (!excerpt || !excerpt->replace(function.getLocation(), device_clone_name(function))) {
+            continue;
+        }
+        const auto calls = defines ? change_body(source, *excerpt, function, changes)
+                                   : std::vector<const CallSite*>();
+        if (!calls) continue;
+        const bool surely_used = !function.hasAttr<clang::CUDAHostAttr>() &&
+                                 (!calls->empty() || !opening_lines(function, changes).empty());
+        const std::string parameter = std::string("gpupart::Partition gpupart_partition") +
+                                      (defines && !surely_used ? " __attribute__((unused))" : "");
+        if (!add_parameter(*excerpt, function, Side::first, parameter)) continue;
+        const std::optional<Edit> edit =
+            source.lines_after(end, "\n// gpupart: " + function.getNameAsString() +
+                                        " for the clones of kernels.\n" + excerpt->text());
+        if (edit) return CloneText{{*edit}, *calls};
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<CloneText> clone_kernel(const UserSource& source, const FunctionDecl& pattern,
+                                      const std::string& name, const BodyChanges& changes) {
+    // The clone of an explicit specialisation is a plain function.
+    const SourceLocation begin =
+        pattern.isFunctionTemplateSpecialization() ? pattern.getInnerLocStart() : begin_of(pattern);
+    for (Excerpt::Form form : forms) {
+        std::optional<Excerpt> excerpt = Excerpt::of(source, {begin, pattern.getEndLoc()}, form);
+        if (!excerpt ||
+            !excerpt->replace(full_name(pattern), inherited_attributes(pattern) + name)) {
+            continue;
+        }
+        const auto calls = change_body(source, *excerpt, pattern, changes);
+        if (!calls) continue;
+        const bool used = !calls->empty() || !opening_lines(pattern, changes).empty();
+        if (!add_parameter(*excerpt, pattern, Side::last,
+                           used ? "gpupart::Partition gpupart_partition" : "gpupart::Partition")) {
+            continue;
+        }
+        const std::optional<Edit> edit = source.lines_after(
+            pattern.getEndLoc(), "\n// gpupart: " + pattern.getNameAsString() +
+                                     " for one partition of its grid.\n" +
+                                     in_kernel_namespace(source, pattern, excerpt->text()));
+        if (edit) return CloneText{{*edit}, *calls};
+    }
+    return std::nullopt;
+}
+
+std::optional<CloneText> clone_device_function(const UserSource& source,
+                                               const FunctionDecl& pattern,
+                                               const BodyChanges& changes) {
+    CloneText clone;
+    for (const FunctionDecl* declaration : pattern.redecls()) {
+        const std::optional<CloneText> part = clone_declaration(source, *declaration, changes);
+        if (!part) return std::nullopt;
+        llvm::append_range(clone.edits, part->edits);
+        llvm::append_range(clone.calls, part->calls);
+    }
+    return clone;
+}
+
+}  // namespace gpupart::tool

@@ -1,0 +1,38 @@
+// Writes the clone of one kernel or device function: its text again, right after it, under another
+// name and with a gpupart::Partition as one more parameter.
+//
+// The parameter is a kernel's last, as the runtime expects, and a device function's first, where
+// it disturbs neither default arguments nor packs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tool/frontend/function_facts.h"
+#include "tool/frontend/user_source.h"
+
+namespace gpupart::tool {
+
+/// How the body of a clone differs from the original's.
+struct BodyChanges {
+    bool shadow_block_index = false, shadow_grid_size = false;
+    bool skip_other_blocks = false;
+    std::vector<const CallSite*> calls;  ///< To be pointed at their callees' clones.
+};
+
+struct CloneText {
+    std::vector<Edit> edits;
+    std::vector<const CallSite*> calls;  ///< Those of the calls that no macro hid.
+};
+
+/// None where the text cannot be copied or its file cannot be edited.
+std::optional<CloneText> clone_kernel(const UserSource& source, const clang::FunctionDecl& pattern,
+                                      const std::string& name, const BodyChanges& changes);
+
+/// Clones every declaration, so that the clone is visible wherever the function is.
+std::optional<CloneText> clone_device_function(const UserSource& source,
+                                               const clang::FunctionDecl& pattern,
+                                               const BodyChanges& changes);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,172 @@
+#include "tool/frontend/cloner.h"
+
+#include <clang/AST/DeclCXX.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/Basic/SourceManager.h>
+#include <llvm/Support/Path.h>
+
+namespace gpupart::tool {
+namespace {
+
+using clang::FunctionDecl;
+
+/// Clang's blockIdx and gridDim are objects whose fields are read by functions in these headers.
+bool is_builtin_accessor(const analysis::Location& frame) {
+    return llvm::sys::path::filename(frame.file).starts_with("__clang_cuda_");
+}
+
+Finding unrewritten_read(const Place& place) {
+    return {"hidden-block-index",
+            "line " + std::to_string(place.line) + " of " + place.file +
+                " reads blockIdx or gridDim in a way that gpupart cannot offset",
+            "read blockIdx and gridDim by those names, in the kernel or in a __device__ function "
+            "that it calls by name; light kernels then run faster",
+            place};
+}
+
+}  // namespace
+
+/// What an offset clone and the clones that it calls have changed.
+struct Cloner::Rewritten {
+    std::set<const FunctionDecl*> functions;
+    std::vector<Edit> edits;
+    std::set<std::pair<std::string, unsigned>> read_lines;
+    std::set<std::tuple<std::string, unsigned, unsigned>> calls;
+    Place kernel_begin, kernel_end;
+
+    /// Follows the read outwards as far as the kernel's own text, which includes its lambdas.
+    bool covers(llvm::ArrayRef<analysis::Location> stack) const {
+        stack = stack.drop_while(is_builtin_accessor);
+        for (const analysis::Location& frame : stack) {
+            const std::string file = comparable_name(frame.file);
+            const bool changed = &frame == stack.begin()
+                                     ? read_lines.count({file, frame.line})
+                                     : calls.count({file, frame.line, frame.column});
+            if (!changed) return false;
+            if (file == kernel_begin.file && kernel_begin.line < frame.line &&
+                frame.line < kernel_end.line) {
+                return true;
+            }
+        }
+        return !stack.empty();
+    }
+};
+
+const FunctionFacts& Cloner::facts(const FunctionDecl& pattern) {
+    const auto [entry, added] = facts_.try_emplace(&pattern);
+    if (added) entry->second = facts_of(declarations_.instances(pattern));
+    return entry->second;
+}
+
+bool Cloner::reads_grid(const FunctionDecl& pattern) {
+    const auto [entry, added] = reads_grid_.try_emplace(&pattern, false);
+    if (!added) return entry->second;
+    const FunctionFacts& own = facts(pattern);
+    const auto reading = [&](const FunctionDecl* callee) { return reads_grid(*callee); };
+    return entry->second = !own.reads.empty() || llvm::any_of(own.calls, [&](const auto& call) {
+               return llvm::any_of(call.second.callees, reading);
+           });
+}
+
+/// A call in a template is rewritten for all instantiations, so all its callees need clones.
+BodyChanges Cloner::offset_changes(const FunctionDecl& pattern) {
+    const FunctionFacts& own = facts(pattern);
+    BodyChanges changes;
+    changes.shadow_block_index = own.reads_block_index;
+    changes.shadow_grid_size = own.reads_grid_size;
+    for (const auto& [location, call] : own.calls) {
+        if (llvm::any_of(call.callees, [&](const FunctionDecl* f) { return reads_grid(*f); }) &&
+            llvm::all_of(call.callees, [&](const FunctionDecl* f) { return device_clone(*f); })) {
+            changes.calls.push_back(&call);
+        }
+    }
+    return changes;
+}
+
+const std::optional<CloneText>& Cloner::device_clone(const FunctionDecl& pattern) {
+    const auto [entry, added] = device_clones_.try_emplace(&pattern);
+    if (!added || declarations_.instances(pattern).empty()) return entry->second;
+    const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&pattern);
+    const FunctionFacts& own = facts(pattern);
+    if (own.unshadowable_read.isInvalid() && !own.mutable_static && !pattern.isVariadic() &&
+        !(method && method->isVirtual()) &&
+        pattern.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization) {
+        entry->second = clone_device_function(source_, pattern, offset_changes(pattern));
+    }
+    return entry->second;
+}
+
+void Cloner::collect(const FunctionDecl& pattern, const CloneText& text, Rewritten& rewritten) {
+    if (!rewritten.functions.insert(&pattern).second) return;
+    for (clang::SourceLocation read : facts(pattern).reads) {
+        const Place place = source_.place(read);
+        rewritten.read_lines.emplace(place.file, place.line);
+    }
+    for (const CallSite* call : text.calls) {
+        const Place place = source_.place(call->position);
+        rewritten.calls.emplace(place.file, place.line, place.column);
+        for (const FunctionDecl* callee : call->callees) {
+            if (const auto& clone = device_clone(*callee)) collect(*callee, *clone, rewritten);
+        }
+    }
+    llvm::append_range(rewritten.edits, text.edits);
+}
+
+std::optional<Finding> Cloner::obstacle(const FunctionDecl& kernel) {
+    if (const clang::VarDecl* variable = facts(kernel).mutable_static) {
+        return Finding{"static-variable",
+                       "a clone would have a second copy of the static variable '" +
+                           variable->getNameAsString() + "'",
+                       "declare it as a __device__ variable outside the kernel",
+                       source_.place(variable->getLocation())};
+    }
+    for (const FunctionDecl* declaration : kernel.redecls()) {
+        const clang::Decl* befriended = declaration->getDescribedFunctionTemplate();
+        if (!befriended) befriended = declaration;
+        if (befriended->getFriendObjectKind() == clang::Decl::FOK_None) continue;
+        return Finding{"friend-kernel", "it is a friend of this class, and its clone would not be",
+                       "move the body into a __device__ function, and make that the friend",
+                       source_.place(declaration->getLocation())};
+    }
+    return std::nullopt;
+}
+
+std::string Cloner::unique_name(const FunctionDecl& kernel) {
+    const unsigned use = ++name_uses_[kernel.getName()];
+    return kernel.getNameAsString() + "_gpupart" + (use > 1 ? "_" + std::to_string(use) : "");
+}
+
+std::variant<Clone, Finding> Cloner::clone(const FunctionDecl& pattern,
+                                           llvm::ArrayRef<analysis::InlineStack> grid_reads) {
+    if (std::optional<Finding> finding = obstacle(pattern)) return *finding;
+    const Place place = source_.place(pattern.getLocation());
+    Clone clone{unique_name(pattern), {}, std::nullopt};
+
+    if (const clang::SourceLocation read = facts(pattern).unshadowable_read; read.isValid()) {
+        clone.whole_grid = unrewritten_read(source_.place(read));
+    } else if (auto text = clone_kernel(source_, pattern, clone.name, offset_changes(pattern))) {
+        Rewritten rewritten;
+        rewritten.kernel_begin = place;
+        rewritten.kernel_end = source_.place(pattern.getEndLoc());
+        collect(pattern, *text, rewritten);
+        const auto* missed =
+            llvm::find_if(grid_reads, [&](const auto& read) { return !rewritten.covers(read); });
+        if (missed == grid_reads.end()) {
+            clone.edits = std::move(rewritten.edits);
+            return clone;
+        }
+        clone.whole_grid = unrewritten_read(source_.place(*missed).value_or(place));
+    }
+
+    BodyChanges changes;
+    changes.skip_other_blocks = true;
+    std::optional<CloneText> text = clone_kernel(source_, pattern, clone.name, changes);
+    if (!text || !clone.whole_grid) {
+        return Finding{"cannot-clone", "gpupart cannot add a clone to the file that defines it",
+                       "reach its file by #include, not by -include", place};
+    }
+    clone.edits = std::move(text->edits);
+    return clone;
+}
+
+}  // namespace gpupart::tool

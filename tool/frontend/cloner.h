@@ -1,0 +1,54 @@
+// Decides how a kernel is cloned, and which device functions are cloned with it.
+//
+// An offset clone shadows blockIdx and gridDim with locals, and calls clones of the device
+// functions that read them. The AST proposes: whatever can be rewritten is. The IR disposes: every
+// read that the analysis found must be a shadowed one, reached through rewritten calls only. If one
+// is not, the clone keeps the kernel's text and is launched with the whole grid.
+#pragma once
+
+#include <llvm/ADT/StringMap.h>
+
+#include <map>
+#include <variant>
+
+#include "tool/frontend/clone_text.h"
+#include "tool/frontend/declarations.h"
+#include "tool/frontend/function_facts.h"
+
+namespace gpupart::tool {
+
+struct Clone {
+    std::string name;
+    std::vector<Edit> edits;
+    std::optional<Finding> whole_grid;  ///< Why it is no offset clone.
+};
+
+class Cloner {
+public:
+    Cloner(const UserSource& source, const Declarations& declarations)
+        : source_(source), declarations_(declarations) {}
+
+    /// The clone, or why there is none. `grid_reads` are those of all instantiations to be split.
+    std::variant<Clone, Finding> clone(const clang::FunctionDecl& pattern,
+                                       llvm::ArrayRef<analysis::InlineStack> grid_reads);
+
+private:
+    struct Rewritten;
+
+    const FunctionFacts& facts(const clang::FunctionDecl& pattern);
+    bool reads_grid(const clang::FunctionDecl& pattern);
+    BodyChanges offset_changes(const clang::FunctionDecl& pattern);
+    const std::optional<CloneText>& device_clone(const clang::FunctionDecl& pattern);
+    void collect(const clang::FunctionDecl& pattern, const CloneText& text, Rewritten& rewritten);
+    std::optional<Finding> obstacle(const clang::FunctionDecl& kernel);
+    std::string unique_name(const clang::FunctionDecl& kernel);
+
+    const UserSource& source_;
+    const Declarations& declarations_;
+    std::map<const clang::FunctionDecl*, FunctionFacts> facts_;
+    std::map<const clang::FunctionDecl*, bool> reads_grid_;
+    std::map<const clang::FunctionDecl*, std::optional<CloneText>> device_clones_;
+    llvm::StringMap<unsigned> name_uses_;
+};
+
+}  // namespace gpupart::tool

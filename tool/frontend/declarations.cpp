@@ -1,0 +1,69 @@
+#include "tool/frontend/declarations.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+
+#include "tool/frontend/user_source.h"
+
+namespace gpupart::tool {
+
+const clang::FunctionDecl& pattern_of(const clang::FunctionDecl& function) {
+    const clang::FunctionDecl* pattern = function.getTemplateInstantiationPattern();
+    if (!pattern) pattern = &function;
+    const clang::FunctionDecl* definition = pattern->getDefinition();
+    return definition ? *definition : *pattern;
+}
+
+class Declarations::Collector : public clang::DynamicRecursiveASTVisitor {
+public:
+    Collector(Declarations& index, const UserSource& source) : index_(index), source_(source) {
+        ShouldVisitTemplateInstantiations = true;
+    }
+
+    bool TraverseDecl(clang::Decl* declaration) override {
+        if (!declaration || !source_.is_users(declaration->getLocation())) return true;
+        return clang::DynamicRecursiveASTVisitor::TraverseDecl(declaration);
+    }
+
+    bool VisitFunctionDecl(clang::FunctionDecl* function) override {
+        if (function->doesThisDeclarationHaveABody() && !function->isDependentContext()) {
+            index_.instances_[&pattern_of(*function)].push_back(function);
+        }
+        return true;
+    }
+
+    bool VisitLambdaExpr(clang::LambdaExpr* lambda) override {
+        const clang::CXXRecordDecl* closure = lambda->getLambdaClass();
+        if (!closure->isDependentContext())
+            index_.lambdas_[closure->getLocation()].push_back(lambda);
+        return true;
+    }
+
+private:
+    Declarations& index_;
+    const UserSource& source_;
+};
+
+Declarations::Declarations(clang::ASTContext& ast, const UserSource& source) {
+    Collector collector(*this, source);
+    for (clang::Decl* declaration : ast.getTranslationUnitDecl()->decls()) {
+        collector.TraverseDecl(declaration);
+    }
+}
+
+llvm::ArrayRef<const clang::FunctionDecl*> Declarations::instances(
+    const clang::FunctionDecl& pattern) const {
+    const auto found = instances_.find(&pattern);
+    if (found == instances_.end()) return {};
+    return found->second;
+}
+
+llvm::ArrayRef<const clang::LambdaExpr*> Declarations::lambdas_at(
+    clang::SourceLocation location) const {
+    const auto found = lambdas_.find(location);
+    if (found == lambdas_.end()) return {};
+    return found->second;
+}
+
+}  // namespace gpupart::tool

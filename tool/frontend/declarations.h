@@ -1,0 +1,42 @@
+// An index of the functions and lambdas in the user's files, instantiations included.
+//
+// gpupart analyses instantiations but edits text, which all instantiations of a template share. So
+// whatever changes a function's text must be right for each of them. The definition that holds the
+// text is called the pattern; a function that is no instantiation is its own.
+#pragma once
+
+#include <clang/Basic/SourceLocation.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/DenseMap.h>
+
+#include <vector>
+
+namespace clang {
+class ASTContext;
+class FunctionDecl;
+class LambdaExpr;
+}  // namespace clang
+
+namespace gpupart::tool {
+
+class UserSource;
+
+const clang::FunctionDecl& pattern_of(const clang::FunctionDecl& function);
+
+class Declarations {
+public:
+    Declarations(clang::ASTContext& ast, const UserSource& source);
+
+    /// The functions whose text this pattern is.
+    llvm::ArrayRef<const clang::FunctionDecl*> instances(const clang::FunctionDecl& pattern) const;
+    /// The lambdas that are written where a closure type has its location.
+    llvm::ArrayRef<const clang::LambdaExpr*> lambdas_at(clang::SourceLocation location) const;
+
+private:
+    class Collector;
+
+    llvm::DenseMap<const clang::FunctionDecl*, std::vector<const clang::FunctionDecl*>> instances_;
+    llvm::DenseMap<clang::SourceLocation, std::vector<const clang::LambdaExpr*>> lambdas_;
+};
+
+}  // namespace gpupart::tool

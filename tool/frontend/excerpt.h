@@ -1,0 +1,49 @@
+// A copy of one declaration that can be changed token by token.
+//
+// It is made from the text as the user wrote it where that is possible, comments and macros
+// included. Otherwise, as for a kernel that a macro defines, it is made from the expanded tokens.
+#pragma once
+
+#include <clang/Basic/SourceLocation.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "tool/frontend/user_source.h"
+
+namespace gpupart::tool {
+
+class Excerpt {
+public:
+    enum class Form { as_written, expanded };
+
+    /// None if the declaration cannot be had in that form.
+    static std::optional<Excerpt> of(const UserSource& source, clang::SourceRange range, Form form);
+
+    /// The changes below return false, and change nothing, where a macro is in the way.
+    bool can_replace(clang::SourceRange tokens) const { return locate(tokens).has_value(); }
+    bool replace(clang::SourceRange tokens, const std::string& text);
+    bool add_lines_after(clang::SourceLocation token, const std::string& lines);
+
+    /// Whole lines, the first of them a #line directive that points at the original.
+    std::string text() const;
+
+private:
+    /// In bytes of the file or in tokens of the declaration, depending on the form.
+    using Extent = std::pair<unsigned, unsigned>;
+
+    Excerpt(const UserSource& source, clang::SourceLocation begin)
+        : source_(&source), begin_(begin) {}
+    std::optional<Extent> locate(clang::SourceRange tokens) const;
+    std::string written_text(const Edit& span) const;
+    std::string expanded_text() const;
+
+    const UserSource* source_;
+    clang::SourceLocation begin_;
+    std::optional<Edit> written_;
+    llvm::ArrayRef<clang::Token> expanded_;
+    std::map<Extent, std::string> changes_;
+};
+
+}  // namespace gpupart::tool

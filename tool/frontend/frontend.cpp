@@ -1,0 +1,117 @@
+#include "tool/frontend/frontend.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclGroup.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Tooling/Tooling.h>
+#include <llvm/IR/LLVMContext.h>
+
+#include "tool/failure.h"
+#include "tool/frontend/declarations.h"
+#include "tool/frontend/kernels.h"
+#include "tool/frontend/nvcc_macros.h"
+#include "tool/frontend/user_source.h"
+
+namespace gpupart::tool {
+namespace {
+
+/// The IR is wanted as Clang emits it, with names and with lines and columns. At -O0 it would be
+/// marked as not to be inlined or optimised.
+const std::vector<std::string> analysis_flags = {"--cuda-device-only",
+                                                 "-nocudalib",
+                                                 "-fsyntax-only",
+                                                 "-O1",
+                                                 "-fno-discard-value-names",
+                                                 "-fdebug-compilation-dir=.",
+                                                 "-fno-caret-diagnostics",
+                                                 "-Xclang",
+                                                 "-debug-info-kind=line-tables-only",
+                                                 "-Xclang",
+                                                 "-target-sdk-version=12.9"};
+
+/// Generates code for all but the kernels of libraries, and then decides on the user's kernels.
+class Consumer : public clang::MultiplexConsumer {
+public:
+    Consumer(std::unique_ptr<clang::CodeGenerator> generator, const UserSource& source,
+             const DevicePass& pass, Translation& result)
+        : MultiplexConsumer(std::move(generator)), source_(source), pass_(pass), result_(result) {}
+
+    bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+        if (group.isSingleDecl() && is_library_kernel(*group.getSingleDecl())) return true;
+        return MultiplexConsumer::HandleTopLevelDecl(group);
+    }
+
+    void HandleTranslationUnit(clang::ASTContext& ast) override {
+        MultiplexConsumer::HandleTranslationUnit(ast);
+        auto& generator = static_cast<clang::CodeGenerator&>(*Consumers.front());
+        if (ast.getDiagnostics().hasErrorOccurred() || !generator.GetModule()) return;
+        const auto declaration_of = [&](llvm::StringRef name) -> const clang::Decl* {
+            const clang::Decl* declaration = generator.GetDeclForMangledName(name);
+            return declaration && is_library_kernel(*declaration) ? nullptr : declaration;
+        };
+        result_.kernels = decide_kernels(
+            {ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats});
+        result_.files = source_.files();
+        result_.macros = source_.macros();
+    }
+
+private:
+    bool is_library_kernel(const clang::Decl& declaration) const {
+        const auto* function = llvm::dyn_cast<clang::FunctionDecl>(&declaration);
+        return function && function->hasAttr<clang::CUDAGlobalAttr>() &&
+               !source_.is_users(pattern_of(*function).getLocation());
+    }
+
+    const UserSource& source_;
+    const DevicePass& pass_;
+    Translation& result_;
+};
+
+class Action : public clang::ASTFrontendAction {
+public:
+    Action(const DevicePass& pass, Translation& result) : pass_(pass), result_(result) {}
+
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                          llvm::StringRef file) override {
+        show_nvcc_macros(compiler.getPreprocessor(), pass_.nvcc_macros);
+        source_ = std::make_unique<UserSource>(compiler.getPreprocessor());
+        return std::make_unique<Consumer>(clang::CreateLLVMCodeGen(compiler, file, context_),
+                                          *source_, pass_, result_);
+    }
+
+private:
+    const DevicePass& pass_;
+    Translation& result_;
+    llvm::LLVMContext context_;
+    std::unique_ptr<UserSource> source_;
+};
+
+}  // namespace
+
+llvm::Expected<Translation> run_frontend(const std::string& clang, const std::string& path,
+                                         const DevicePass& pass) {
+    std::vector<std::string> command = {clang, "--cuda-gpu-arch=" + pass.architecture};
+    llvm::append_range(command, analysis_flags);
+    llvm::append_range(command, pass.flags);
+    llvm::append_values(command, "-x", "cuda", path);
+
+    std::string diagnostics;
+    llvm::raw_string_ostream stream(diagnostics);
+    clang::DiagnosticOptions options;
+    options.ShowPresumedLoc = true;
+    clang::TextDiagnosticPrinter printer(stream, options);
+
+    Translation result;
+    const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions());
+    clang::tooling::ToolInvocation invocation(std::move(command),
+                                              std::make_unique<Action>(pass, result), files.get());
+    invocation.setDiagnosticConsumer(&printer);
+    if (!invocation.run() || result.files.empty()) return failure(diagnostics);
+    return result;
+}
+
+}  // namespace gpupart::tool

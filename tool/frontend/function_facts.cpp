@@ -1,0 +1,116 @@
+#include "tool/frontend/function_facts.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+
+#include "tool/frontend/declarations.h"
+
+namespace gpupart::tool {
+namespace {
+
+class Walker {
+public:
+    /// Only a kernel's lambdas may use its locals: nothing tells those of a device function's clone
+    /// from those of the function itself.
+    Walker(FunctionFacts& facts, bool is_kernel) : facts_(facts), is_kernel_(is_kernel) {}
+
+    /// `sees_locals` is whether the statement can use the function's outermost local variables.
+    void walk(const clang::Stmt* statement, bool sees_locals) {
+        if (!statement) return;
+        if (const auto* lambda = llvm::dyn_cast<clang::LambdaExpr>(statement)) {
+            return walk_lambda(*lambda, sees_locals);
+        }
+        if (const auto* opaque = llvm::dyn_cast<clang::OpaqueValueExpr>(statement)) {
+            if (opaque_values_.insert(opaque).second) walk(opaque->getSourceExpr(), sees_locals);
+        } else if (const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(statement)) {
+            note_read(*name, sees_locals);
+        } else if (const auto* call = llvm::dyn_cast<clang::CallExpr>(statement)) {
+            if (sees_locals) note_call(*call);
+        } else if (const auto* declarations = llvm::dyn_cast<clang::DeclStmt>(statement)) {
+            for (const clang::Decl* declaration : declarations->decls()) note_static(*declaration);
+        }
+        for (const clang::Stmt* child : statement->children()) walk(child, sees_locals);
+    }
+
+    /// Forgets the calls that in some instantiation do not name a function.
+    void finish() {
+        facts_.calls.remove_if([&](const auto& call) { return indirect_.contains(call.first); });
+    }
+
+private:
+    void walk_lambda(const clang::LambdaExpr& lambda, bool sees_locals) {
+        for (const clang::Expr* value : lambda.capture_inits()) walk(value, sees_locals);
+        sees_locals = sees_locals && is_kernel_ && lambda.getCaptureDefault() != clang::LCD_None;
+        if (const clang::FunctionTemplateDecl* generic = lambda.getDependentCallOperator()) {
+            for (const clang::FunctionDecl* instance : generic->specializations()) {
+                walk(instance->getBody(), sees_locals);
+            }
+        } else {
+            walk(lambda.getBody(), sees_locals);
+        }
+    }
+
+    void note_read(const clang::DeclRefExpr& name, bool sees_locals) {
+        const auto* variable = llvm::dyn_cast<clang::VarDecl>(name.getDecl());
+        if (!variable || !variable->getDeclContext()->getRedeclContext()->isTranslationUnit())
+            return;
+        const bool block_index = variable->getName() == "blockIdx";
+        if (!block_index && variable->getName() != "gridDim") return;
+        (block_index ? facts_.reads_block_index : facts_.reads_grid_size) = true;
+        facts_.reads.push_back(name.getLocation());
+        if (name.hasQualifier() || !sees_locals) facts_.unshadowable_read = name.getLocation();
+    }
+
+    void note_call(const clang::CallExpr& call) {
+        const clang::Expr* callee = call.getCallee()->IgnoreImpCasts();
+        const clang::NamedDecl* found = nullptr;
+        clang::SourceLocation name;
+        if (const auto* plain = llvm::dyn_cast<clang::DeclRefExpr>(callee)) {
+            found = plain->getFoundDecl();
+            name = plain->getLocation();
+        } else if (const auto* member = llvm::dyn_cast<clang::MemberExpr>(callee)) {
+            found = member->getFoundDecl().getDecl();
+            name = member->getMemberLoc();
+        }
+        const clang::FunctionDecl* function = call.getDirectCallee();
+        // A using-declaration that brings in the function does not bring in its clone.
+        if (!found || !function || !function->getIdentifier() ||
+            llvm::isa<clang::UsingShadowDecl>(found)) {
+            indirect_.insert(call.getRParenLoc());
+            return;
+        }
+        CallSite& site = facts_.calls[call.getRParenLoc()];
+        site.name = name;
+        site.callee_end = callee->getEndLoc();
+        site.position = call.getExprLoc();
+        site.has_arguments |= call.getNumArgs() > 0 && !call.getArg(0)->isDefaultArgument();
+        site.callees.insert(&pattern_of(*function));
+    }
+
+    void note_static(const clang::Decl& declaration) {
+        const auto* variable = llvm::dyn_cast<clang::VarDecl>(&declaration);
+        if (variable && variable->isStaticLocal() && !variable->hasAttr<clang::CUDASharedAttr>() &&
+            !variable->getType().isConstant(variable->getASTContext())) {
+            facts_.mutable_static = variable;
+        }
+    }
+
+    FunctionFacts& facts_;
+    bool is_kernel_;
+    llvm::DenseSet<const clang::OpaqueValueExpr*> opaque_values_;
+    llvm::DenseSet<clang::SourceLocation> indirect_;
+};
+
+}  // namespace
+
+FunctionFacts facts_of(llvm::ArrayRef<const clang::FunctionDecl*> instances) {
+    FunctionFacts facts;
+    if (instances.empty()) return facts;
+    Walker walker(facts, instances.front()->hasAttr<clang::CUDAGlobalAttr>());
+    for (const clang::FunctionDecl* instance : instances) walker.walk(instance->getBody(), true);
+    walker.finish();
+    return facts;
+}
+
+}  // namespace gpupart::tool

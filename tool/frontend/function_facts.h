@@ -1,0 +1,40 @@
+// What a function's text does that matters to a clone: where it reads blockIdx and gridDim, and
+// which of the user's functions it calls. The facts are united over its instantiations.
+#pragma once
+
+#include <clang/Basic/SourceLocation.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
+
+#include <vector>
+
+namespace clang {
+class FunctionDecl;
+class VarDecl;
+}  // namespace clang
+
+namespace gpupart::tool {
+
+/// A call that names its callee, so that it can be pointed at a clone.
+struct CallSite {
+    clang::SourceLocation name;        ///< The callee's name.
+    clang::SourceLocation callee_end;  ///< The token before the opening parenthesis.
+    clang::SourceLocation position;    ///< Where debug information puts the call.
+    bool has_arguments = false;
+    llvm::SetVector<const clang::FunctionDecl*> callees;  ///< Their patterns.
+};
+
+struct FunctionFacts {
+    bool reads_block_index = false, reads_grid_size = false;
+    std::vector<clang::SourceLocation> reads;
+    /// A read that a local variable of the same name would miss, or would turn into an error.
+    clang::SourceLocation unshadowable_read;
+    /// A variable that a clone would duplicate.
+    const clang::VarDecl* mutable_static = nullptr;
+    llvm::MapVector<clang::SourceLocation, CallSite> calls;
+};
+
+FunctionFacts facts_of(llvm::ArrayRef<const clang::FunctionDecl*> instances);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,232 @@
+#include "tool/frontend/lambdas.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "tool/frontend/names.h"
+#include "tool/rewrite/output.h"
+
+namespace gpupart::tool {
+namespace {
+
+using clang::CXXRecordDecl;
+using clang::LambdaExpr;
+
+/// The template arguments around a lambda, as the arguments of a gpupart::LambdaSite.
+class SiteArguments {
+public:
+    explicit SiteArguments(const clang::ASTContext& ast) : speller_(ast) {}
+
+    /// False if some argument cannot be named on either side.
+    bool add_enclosing(const clang::DeclContext* scope) {
+        for (; scope; scope = scope->getParent()) {
+            const auto* function = llvm::dyn_cast<clang::FunctionDecl>(scope);
+            if (function && function->isTemplateInstantiation() && !add(*function)) return false;
+            const auto* record = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(scope);
+            // A member may be defined outside its class, with other names for the parameters. The
+            // class's own name is the same everywhere.
+            if (record && !record->isExplicitSpecialization()) {
+                written += ", " + record->getNameAsString();
+                actual += ", " + speller_.type(record->getASTContext().getCanonicalTagType(record));
+                break;
+            }
+        }
+        return !speller_.hidden() && speller_.closures().empty();
+    }
+
+    std::string written;  ///< In the template: ", T, gpupart::Constant<N>"
+    std::string actual;   ///< In one instantiation: ", float, gpupart::Constant<3>"
+
+private:
+    bool add(const clang::FunctionDecl& function) {
+        const clang::TemplateArgumentList* arguments = function.getTemplateSpecializationArgs();
+        if (!arguments) return true;
+        const clang::FunctionTemplateDecl* text =
+            pattern_of(function).getDescribedFunctionTemplate();
+        if (!text) return false;
+        for (const auto& [parameter, argument] :
+             llvm::zip(*text->getTemplateParameters(), arguments->asArray())) {
+            const std::string name = parameter->getNameAsString();
+            if (name.empty() || !add_actual(argument)) return false;
+            written += ", " + (llvm::isa<clang::TemplateTypeParmDecl>(parameter)
+                                   ? name
+                                   : "gpupart::Constant<(long long)" + name + ">");
+            if (parameter->isParameterPack()) written += "...";
+        }
+        return true;
+    }
+
+    bool add_actual(const clang::TemplateArgument& argument) {
+        switch (argument.getKind()) {
+        case clang::TemplateArgument::Type:
+            actual += ", " + speller_.type(argument.getAsType());
+            return true;
+        case clang::TemplateArgument::Integral:
+            actual += ", gpupart::Constant<" +
+                      std::to_string(argument.getAsIntegral().extOrTrunc(64).getSExtValue()) + ">";
+            return true;
+        case clang::TemplateArgument::Pack:
+            return llvm::all_of(argument.pack_elements(),
+                                [&](const auto& element) { return add_actual(element); });
+        default:
+            return false;
+        }
+    }
+
+    Speller speller_;
+};
+
+/// The implicit captures, as they would be written.
+std::vector<std::string> implicit_captures(const LambdaExpr& lambda) {
+    std::vector<std::string> captures;
+    for (const clang::LambdaCapture& capture : lambda.implicit_captures()) {
+        if (!capture.capturesVariable()) {
+            captures.emplace_back("this");
+            continue;
+        }
+        const clang::ValueDecl& variable = *capture.getCapturedVar();
+        captures.push_back((capture.getCaptureKind() == clang::LCK_ByRef ? "&" : "") +
+                           variable.getNameAsString());
+    }
+    return captures;
+}
+
+/// The expanded text of some tokens with one of them replaced, for when a macro is in the way.
+std::string expanded_with(const UserSource& source, llvm::ArrayRef<clang::Token> tokens,
+                          clang::SourceRange replaced, const std::string& replacement) {
+    std::vector<std::string> words;
+    const llvm::ArrayRef<clang::Token> gone = source.tokens(replaced);
+    for (const clang::Token& token : tokens) {
+        if (&token == gone.begin()) words.push_back(replacement);
+        if (&token < gone.begin() || &token >= gone.end()) words.push_back(source.spelling(token));
+    }
+    return llvm::join(words, " ");
+}
+
+/// Replaces a capture list. A macro that begins with it, as `[=] __device__` often is one, is
+/// replaced by its expansion.
+std::optional<Edit> replace_introducer(const UserSource& source, clang::SourceRange introducer,
+                                       const std::string& replacement) {
+    if (std::optional<Edit> edit = source.span(introducer)) {
+        edit->text = replacement;
+        return edit;
+    }
+    for (const clang::Token* last = source.token_after(introducer.getEnd());
+         last && last->getLocation().isMacroID() && last->isNot(clang::tok::l_brace);
+         last = source.token_after(last->getLocation())) {
+        const clang::SourceRange macro(introducer.getBegin(), last->getLocation());
+        if (std::optional<Edit> edit = source.span(macro)) {
+            edit->text = expanded_with(source, source.tokens(macro), introducer, replacement);
+            return edit;
+        }
+    }
+    return std::nullopt;
+}
+
+bool runs_on_host_only(const clang::DeclContext* scope) {
+    const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(scope);
+    if (!function) return false;
+    // Clang takes a lambda without attributes for __host__ __device__, nvcc for what surrounds it.
+    const auto* device = function->getAttr<clang::CUDADeviceAttr>();
+    if (device && !device->isImplicit()) return false;
+    const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(function);
+    if (method && method->getParent()->isLambda()) {
+        return runs_on_host_only(method->getParent()->getDeclContext());
+    }
+    return !function->isConstexpr() && !function->hasAttr<clang::CUDAGlobalAttr>();
+}
+
+/// On the host nvcc puts a pointer after the captures of a __host__ __device__ lambda.
+std::vector<std::uint64_t> host_sizes(const CXXRecordDecl& closure) {
+    const clang::ASTContext& ast = closure.getASTContext();
+    const clang::TypeInfoChars info = ast.getTypeInfoInChars(ast.getCanonicalTagType(&closure));
+    std::vector<std::uint64_t> sizes = {static_cast<std::uint64_t>(info.Width.getQuantity())};
+    if (closure.getLambdaCallOperator()->hasAttr<clang::CUDAHostAttr>()) {
+        const std::uint64_t captures = closure.field_empty() ? 0 : llvm::alignTo(sizes[0], 8);
+        sizes.push_back(llvm::alignTo(captures + 8, info.Align.getQuantity()));
+    }
+    return sizes;
+}
+
+}  // namespace
+
+bool LambdaBinder::spell_captures(const CXXRecordDecl& closure, std::vector<Edit>& edits) const {
+    const llvm::ArrayRef<const LambdaExpr*> lambdas =
+        declarations_.lambdas_at(closure.getLocation());
+    if (lambdas.empty()) return false;
+    const LambdaExpr& lambda = *lambdas.front();
+    if (lambda.getCaptureDefault() == clang::LCD_None) return true;
+
+    std::vector<std::string> captures = implicit_captures(lambda);
+    const auto differs = [&](const LambdaExpr* other) {
+        return implicit_captures(*other) != captures;
+    };
+    if (llvm::any_of(lambdas, differs)) return false;
+    for (const clang::LambdaCapture& capture : lambda.implicit_captures()) {
+        // What is a pack in the template is several variables of one name here.
+        if (capture.capturesVariable() &&
+            llvm::count(captures, capture.getCapturedVar()->getNameAsString()) > 1) {
+            return false;
+        }
+    }
+
+    // "[", the default, and then either "]" or a comma and the explicit captures.
+    const llvm::ArrayRef<clang::Token> tokens = source_.tokens(lambda.getIntroducerRange());
+    if (tokens.size() > 3) {
+        captures.insert(captures.begin(),
+                        expanded_with(source_, tokens.drop_front(3).drop_back(), {}, ""));
+    }
+    const std::optional<Edit> edit = replace_introducer(source_, lambda.getIntroducerRange(),
+                                                        "[" + llvm::join(captures, ", ") + "]");
+    if (edit) edits.push_back(*edit);
+    return edit.has_value();
+}
+
+/// Spells out the captures of every closure in the record, itself included.
+bool LambdaBinder::fix_layouts(const CXXRecordDecl& record, std::vector<Edit>& edits) const {
+    if (record.isLambda() && !spell_captures(record, edits)) return false;
+    const auto fixed = [&](clang::QualType type) {
+        const CXXRecordDecl* part = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+        return !part || fix_layouts(*part, edits);
+    };
+    return llvm::all_of(record.fields(),
+                        [&](const auto* field) { return fixed(field->getType()); }) &&
+           llvm::all_of(record.bases(), [&](const auto& base) { return fixed(base.getType()); });
+}
+
+std::variant<LambdaBinding, Finding> LambdaBinder::bind(const CXXRecordDecl& closure) {
+    const auto refusal = [&](const std::string& why) {
+        return Finding{"unnamed-lambda", "gpupart cannot tag this lambda, " + why,
+                       "pass a struct with an operator() instead",
+                       source_.place(closure.getLocation())};
+    };
+    const llvm::ArrayRef<const LambdaExpr*> lambdas =
+        declarations_.lambdas_at(closure.getLocation());
+    const std::optional<Edit> whole =
+        lambdas.empty() ? std::nullopt : source_.span(lambdas.front()->getSourceRange());
+    if (!whole) return refusal("which is written in a macro or a system header");
+    if (!runs_on_host_only(closure.getDeclContext())) {
+        return refusal("which is not written in a plain host function");
+    }
+    SiteArguments arguments(closure.getASTContext());
+    if (lambdas.size() > 1 && !arguments.add_enclosing(closure.getDeclContext())) {
+        return refusal("because the arguments of the template around it have no names");
+    }
+
+    const unsigned number =
+        site_numbers_.try_emplace(closure.getLocation(), site_numbers_.size() + 1).first->second;
+    const std::string site = "gpupart::LambdaSite<" + std::to_string(number);
+    LambdaBinding binding{{site + arguments.actual + ">", host_sizes(closure)}, {}};
+    binding.edits = {{whole->file, whole->begin, whole->begin,
+                      lambda_hook + ("((" + site) + arguments.written + ">()), "},
+                     {whole->file, whole->end, whole->end, ")"}};
+    if (!fix_layouts(closure, binding.edits)) {
+        return refusal("whose captures it cannot write out");
+    }
+    return binding;
+}
+
+}  // namespace gpupart::tool

@@ -1,0 +1,64 @@
+// The names of kernels, types, variables and fields: for people, and for code at the end of the
+// rewritten file.
+#pragma once
+
+#include <clang/AST/Type.h>
+#include <llvm/ADT/SetVector.h>
+
+#include <optional>
+#include <string>
+
+#include "analysis/kernel_analysis.h"
+
+namespace clang {
+class CXXRecordDecl;
+class FunctionDecl;
+class NamedDecl;
+class TemplateArgument;
+class VarDecl;
+}  // namespace clang
+
+namespace gpupart::tool {
+
+/// "ns::step<float>"
+std::string display_name(const clang::FunctionDecl& kernel);
+/// "float" for a `const float*` as for a `float[4][4]`.
+std::string element_type_name(const clang::ASTContext& ast, clang::QualType type);
+
+/// A scalar inside a kernel's parameters.
+struct Field {
+    std::string name;  ///< "v.in[1]"
+    clang::QualType type;
+};
+
+Field field_at(const clang::FunctionDecl& kernel, analysis::ParameterField place);
+
+/// Writes names as code at global scope must, and notes what it meets that has no name there.
+class Speller {
+public:
+    explicit Speller(const clang::ASTContext& ast) : ast_(ast) {}
+
+    /// "::ns::", the scope of a declaration.
+    std::string scope(const clang::NamedDecl& declaration);
+    /// "<float, 3>", or nothing if the function is no instance of a template.
+    std::string template_arguments(const clang::FunctionDecl& function);
+    std::string type(clang::QualType type);
+    std::string variable(const clang::VarDecl& variable);
+
+    /// The lambdas' types met so far. Each was written as `closure_placeholder`.
+    llvm::ArrayRef<const clang::CXXRecordDecl*> closures() const { return closures_.getArrayRef(); }
+    /// The first other thing met that cannot be named, being local, unnamed or not public.
+    const clang::NamedDecl* hidden() const { return hidden_; }
+
+private:
+    void check(clang::QualType type);
+    void check(const clang::TemplateArgument& argument);
+    void check(const clang::NamedDecl& declaration);
+    std::string with_placeholders(std::string text) const;
+
+    const clang::ASTContext& ast_;
+    llvm::SetVector<const clang::CXXRecordDecl*> closures_;
+    const clang::NamedDecl* hidden_ = nullptr;
+};
+
+}  // namespace gpupart::tool

@@ -1,0 +1,23 @@
+// Shows the user's files nvcc's predefined macros, and system headers Clang's.
+//
+// What is analysed must be what nvcc compiles, so `#ifdef __NVCC__` has to hold in the user's code
+// and `#ifdef __clang__` must not. The toolkit's and the standard library's headers, however, pick
+// compiler built-ins by the same macros. So the two sets are swapped whenever the preprocessor
+// passes from one kind of file to the other.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tool/device_pass.h"
+
+namespace clang {
+class Preprocessor;
+}
+
+namespace gpupart::tool {
+
+/// Call before the preprocessor enters the main file.
+void show_nvcc_macros(clang::Preprocessor& preprocessor, const std::vector<Macro>& macros);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,88 @@
+#include "tool/report/remarks.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/Locale.h>
+#include <llvm/Support/WithColor.h>
+
+namespace gpupart::tool {
+namespace {
+
+using Maps = std::vector<analysis::AccessMap> analysis::Array::*;
+
+/// "reads 'a' and 'b'", or nothing.
+std::string arrays_clause(const Kernel& kernel, llvm::StringRef verb, Maps maps) {
+    std::vector<std::string> names;
+    for (const analysis::Array& array : kernel.analysis.arrays) {
+        if (!(array.*maps).empty()) names.push_back("'" + array.name + "'");
+    }
+    if (names.empty()) return "";
+    const std::string last = names.back();
+    names.pop_back();
+    return verb.str() + " " + llvm::join(names, ", ") + (names.empty() ? "" : " and ") + last;
+}
+
+std::string how_it_is_split(const Kernel& kernel) {
+    std::vector<std::string> clauses = {
+        arrays_clause(kernel, "reads", &analysis::Array::may_read),
+        arrays_clause(kernel, "writes", &analysis::Array::may_write),
+        arrays_clause(kernel, "reduces into", &analysis::Array::reduce)};
+    llvm::erase(clauses, "");
+    if (clauses.empty()) clauses.emplace_back("touches no global memory");
+    if (const size_t count = kernel.widenings.size()) {
+        clauses.push_back(std::to_string(count) + (count == 1 ? " access is" : " accesses are") +
+                          " widened (see gpupart --explain)");
+    }
+    if (kernel.whole_grid) {
+        clauses.push_back(
+            "each GPU is given the whole grid and skips the others' blocks, because " +
+            kernel.whole_grid->message);
+    }
+    return llvm::join(clauses, "; ");
+}
+
+void print_location(llvm::raw_ostream& out, const Place& place) {
+    llvm::WithColor(out, llvm::raw_ostream::SAVEDCOLOR, /*Bold=*/true)
+        << place.file << ":" << place.line << ":" << place.column << ": ";
+}
+
+/// Source text that is safe to print, whatever its encoding.
+std::string printable(llvm::StringRef text) {
+    std::string result = llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+    for (char& c : result) {
+        if (llvm::isASCII(c) && !llvm::isPrint(c)) c = ' ';
+    }
+    return result;
+}
+
+void print_source_line(llvm::raw_ostream& out, const Place& place) {
+    if (place.source_line.empty() || place.column == 0) return;
+    const llvm::StringRef line = place.source_line;
+    const int indent = llvm::sys::locale::columnWidth(printable(line.take_front(place.column - 1)));
+    out << llvm::format_decimal(place.line, 5) << " | " << printable(line) << "\n      | ";
+    out.indent(std::max(indent, 0));
+    llvm::WithColor(out, llvm::raw_ostream::GREEN, /*Bold=*/true) << "^";
+    out << "\n";
+}
+
+}  // namespace
+
+std::string verdict(const Kernel& kernel) {
+    if (kernel.refusal) return "'" + kernel.name + "' runs on one GPU: " + kernel.refusal->message;
+    return "'" + kernel.name + "' is split: " + how_it_is_split(kernel);
+}
+
+void print_remark(llvm::raw_ostream& out, const Kernel& kernel) {
+    const Place& place = kernel.refusal ? kernel.refusal->place : kernel.place;
+    print_location(out, place);
+    llvm::WithColor::remark(out) << verdict(kernel) << "\n";
+    if (!kernel.refusal) return;
+    print_source_line(out, place);
+    if (kernel.refusal->advice.empty()) return;
+    print_location(out, place);
+    llvm::WithColor::note(out) << kernel.refusal->advice << "\n";
+}
+
+}  // namespace gpupart::tool

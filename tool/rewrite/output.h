@@ -1,0 +1,25 @@
+// Writes the rewritten file. It has three parts:
+//
+//   1. the footprint functions, ahead of the user's macros;
+//   2. the user's code, with each clone after its kernel;
+//   3. the registration of the kernels, where all of the user's names are declared.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+
+#include <string>
+
+#include "tool/rewrite/flatten.h"
+#include "tool/translation.h"
+
+namespace gpupart::tool {
+
+/// The function through which a lambda passes to have the kernels that take it registered.
+inline constexpr const char* lambda_hook = "gpupart_lambda";
+
+FlatText rewritten_file(const Translation& translation, const std::string& output_directory);
+
+/// Whether gpupart wrote this text.
+bool is_rewritten(llvm::StringRef text);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,108 @@
+// What gpupart has learnt about one CUDA file, as plain values.
+//
+// The front end makes a Translation from Clang's AST and IR. Everything after it reads only this:
+// the rewriter turns it into the output file, the reports into remarks and --explain. It holds the
+// user's files as they were read, and for each kernel instantiation the analysis, the decision and
+// the edits to those files that the decision needs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analysis/kernel_analysis.h"
+
+namespace gpupart::tool {
+
+/// A place in one of the user's files.
+struct Place {
+    std::string file;
+    unsigned line = 0, column = 0;
+    std::string source_line;  ///< To show under a remark. Empty if it is not known.
+};
+
+/// Something to tell the user about one place.
+struct Finding {
+    std::string kind, message, advice;  ///< As in analysis::Remark.
+    Place place;
+};
+
+/// Replaces the bytes [begin, end) of one of `Translation::files`.
+struct Edit {
+    unsigned file = 0, begin = 0, end = 0;
+    std::string text;
+
+    auto fields() const { return std::tie(file, begin, end, text); }
+    bool operator==(const Edit& other) const { return fields() == other.fields(); }
+    bool operator<(const Edit& other) const { return fields() < other.fields(); }
+};
+
+/// An #include directive, whether or not a conditional skipped it.
+struct Inclusion {
+    unsigned begin = 0, end = 0;      ///< From the '#' to the end of the last token.
+    std::string target;               ///< The real path of the file, or empty if it is not known.
+    std::optional<unsigned> entered;  ///< Which of `Translation::files` it brought in, if any.
+    std::string beside;  ///< The file's absolute path, if it is found only next to the includer.
+    std::string resume;  ///< The #line directive for the directive's own last line.
+};
+
+/// One reading of one of the user's files. A header that is read twice appears twice.
+struct SourceFile {
+    std::string name;  ///< As __FILE__ has it.
+    std::string real_path;
+    std::string text;
+    std::vector<Inclusion> inclusions;
+    std::optional<Edit> pragma_once;  ///< Removes that directive.
+    bool shows_name = false;          ///< It expands __FILE__, which a new path would change.
+};
+
+/// What the source says about one of `KernelAnalysis::arrays`.
+struct ArraySource {
+    std::string element_type;
+    std::string variable;  ///< How the host names a __device__ or __constant__ variable.
+};
+
+/// The name that stands for a closure's type in a KernelSpelling.
+inline constexpr const char* closure_placeholder = "GpupartLambda";
+
+/// How to reach a kernel whose template arguments include the type of a lambda.
+struct LambdaKey {
+    std::string site;                  ///< The gpupart::LambdaSite that the lambda is tagged with.
+    std::vector<std::uint64_t> sizes;  ///< Those that the closure may have on the host.
+};
+
+/// How code at the end of the file names a kernel instantiation.
+struct KernelSpelling {
+    std::string original, clone;  ///< "::ns::step<float>". No clone for a kernel that is not split.
+    std::vector<std::string> parameter_types;
+    std::vector<std::uint64_t> parameter_sizes;
+    std::optional<LambdaKey> lambda;
+};
+
+/// One kernel, or one instantiation of a kernel template.
+struct Kernel {
+    std::string name;        ///< "ns::step<float>"
+    std::string identifier;  ///< "step"
+    std::string symbol;      ///< The mangled name, which no other kernel of the file has.
+    Place place;
+    analysis::KernelAnalysis analysis;
+    std::vector<ArraySource> arrays;
+    std::vector<Finding> widenings;
+
+    std::optional<Finding> refusal;          ///< Why it stays on one GPU.
+    std::optional<Finding> whole_grid;       ///< Why its clone is launched with the whole grid.
+    bool foreign = false;                    ///< It has no footprint. Implies a refusal.
+    std::optional<KernelSpelling> spelling;  ///< Without one it is not even registered.
+    std::vector<Edit> edits;                 ///< Kernels may share edits.
+};
+
+struct Translation {
+    std::vector<SourceFile> files;  ///< The main file first, and each header after its includer.
+    std::vector<Kernel> kernels;    ///< In the order of the source.
+    std::set<std::string> macros;   ///< Those that the user's files define.
+};
+
+}  // namespace gpupart::tool
