@@ -17,6 +17,7 @@ add_library(gpupart_analysis STATIC
   reals.cpp
   remarks.cpp
   resolver.cpp
+  sites.cpp
   subscripts.cpp
   survey.cpp
   terms.cpp

@@ -40,7 +40,9 @@ CallEffects through_pointers(const llvm::CallBase& call, bool is_write,
 }
 
 /// `name` is as PTX has it after the '%'.
-CallEffects special_register(StringRef name) {
+CallEffects special_register(const llvm::CallBase& call, StringRef name) {
+    // cooperative_groups::this_grid() reads registers that only a grid's barrier goes on to use.
+    if (name.starts_with("envreg") && !is_result_used(call)) return {};
     if (name.contains("cluster")) return refused(Cause::cluster);
     if (name.starts_with("envreg")) return refused(Cause::grid_sync);
     if (starts_with_any(name, {"smid", "gridid"}))
@@ -51,7 +53,7 @@ CallEffects special_register(StringRef name) {
 }
 
 CallEffects nvvm_intrinsic(const llvm::CallBase& call, StringRef name) {
-    if (name.consume_front("read.ptx.sreg.")) return special_register(name);
+    if (name.consume_front("read.ptx.sreg.")) return special_register(call, name);
     if (name.contains("cluster") || name.starts_with("mapa")) return refused(Cause::cluster);
     if (starts_with_any(name, {"tex.", "texsurf", "tld4", "txq", "suld", "sust", "suq", "istypep"}))
         return refused(Cause::texture);
@@ -139,8 +141,9 @@ CallEffects ptx_statement(const llvm::CallBase& call, StringRef statement) {
     CallEffects effects;
     for (StringRef rest = operands.split('%').second; !rest.empty();
          rest = rest.split('%').second) {
-        CallEffects read = special_register(
-            rest.take_while([](char letter) { return llvm::isAlnum(letter) || letter == '_'; }));
+        CallEffects read = special_register(call, rest.take_while([](char letter) {
+            return llvm::isAlnum(letter) || letter == '_';
+        }));
         if (read.refusal) return read;
         effects.reads_grid |= read.reads_grid;
     }
@@ -172,6 +175,17 @@ bool is_annotation(const llvm::CallBase& call) {
 }
 
 }  // namespace
+
+bool is_result_used(const llvm::Instruction& instruction) {
+    llvm::SmallPtrSet<const llvm::User*, 8> seen;
+    for (llvm::SmallVector<const llvm::User*> pending(instruction.users()); !pending.empty();) {
+        const auto* user = llvm::cast<llvm::Instruction>(pending.pop_back_val());
+        if (user->isTerminator() || user->mayReadOrWriteMemory() || llvm::isa<llvm::CallBase>(user))
+            return true;
+        if (seen.insert(user).second) llvm::append_range(pending, user->users());
+    }
+    return false;
+}
 
 CallEffects effects_of(const llvm::CallBase& call) {
     if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand()))

@@ -13,6 +13,7 @@
 
 namespace llvm {
 class CallBase;
+class Instruction;
 class Value;
 }  // namespace llvm
 
@@ -33,5 +34,8 @@ struct CallEffects {
 
 /// Not for memcpy, memset and atomics, which are accesses in their own right.
 CallEffects effects_of(const llvm::CallBase& call);
+
+/// False if the result feeds only arithmetic that is itself unused.
+bool is_result_used(const llvm::Instruction& instruction);
 
 }  // namespace gpupart::analysis

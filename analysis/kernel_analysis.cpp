@@ -9,8 +9,7 @@
 #include <memory>
 
 #include "analysis/array_footprint.h"
-#include "analysis/survey.h"
-#include "analysis/symbolic.h"
+#include "analysis/sites.h"
 
 namespace gpupart::analysis {
 namespace {
@@ -19,21 +18,6 @@ namespace {
 constexpr unsigned long kernel_operations = 12000000;
 constexpr unsigned long max_shape_operations = 2000000;
 constexpr std::size_t max_shapes = 200;
-constexpr std::size_t max_accesses = 4000;
-/// How many alternatives one address may have: `cond ? a + i : b + j` has two.
-constexpr std::size_t max_cases = 16;
-
-/// The accesses of one kind to one address, or to one alternative of it.
-struct Site {
-    const llvm::Instruction* instruction;
-    AccessKind kind;
-    std::set<ArrayIndex> arrays;
-    Polynomial address;  ///< From the array's pointer.
-    std::uint64_t size;
-    Guard guard;
-    bool is_certain;
-    std::optional<AffineAccess> affine = {};
-};
 
 std::vector<AccessMap>& maps_of(Array& array, AccessKind kind) {
     switch (kind) {
@@ -58,14 +42,22 @@ public:
           resolver_(terms_),
           names_(terms_) {}
 
+    bool has_regular_loops() const { return symbolic_.has_regular_loops(); }
+
     void run(const std::vector<MemoryAccess>& accesses) {
-        for (const MemoryAccess& access : accesses) locate(access);
+        SiteFinder finder(pointers_, symbolic_, terms_);
+        for (const MemoryAccess& access : accesses)
+            if (const auto cause = finder.locate(access)) widen_to_whole(access, *cause);
+
         // Writes go first, since a widened write costs more than a widened read.
-        std::stable_partition(sites_.begin(), sites_.end(),
+        std::vector<Site> sites = finder.sites();
+        std::stable_partition(sites.begin(), sites.end(),
                               [](const Site& site) { return site.kind == AccessKind::write; });
-        for (Site& site : sites_) shape(site);
+        std::vector<std::optional<AffineAccess>> forms;
+        forms.reserve(sites.size());
+        for (const Site& site : sites) forms.push_back(shape(site));
         project();
-        for (const Site& site : sites_) record(site);
+        for (const auto& [site, form] : llvm::zip(sites, forms)) record(site, form);
 
         ExpressionWriter writer(terms_, names_);
         for (ArrayIndex index = 0; index < result_.arrays.size(); index++)
@@ -116,108 +108,17 @@ private:
         }
     }
 
-    void locate(const MemoryAccess& access) {
-        if (!access.size) return widen_to_whole(access, Cause::unknown_offset);
-        if (sites_.size() >= max_accesses) return widen_to_whole(access, Cause::budget);
+    /// The site's affine form, if it has one and there is room for its shape.
+    std::optional<AffineAccess> shape(const Site& site) {
         try {
-            std::size_t cases = 0;
-            if (!locate_cases(access, symbolic_.value_at(access.pointer, *access.instruction),
-                              symbolic_.guard_of(*access.instruction), cases))
-                widen_to_whole(access, Cause::unknown_offset);
+            AffineAccess affine = make_affine(site.address, site.guard, resolver_, terms_);
+            if (shapes_.size() >= max_shapes && !shapes_.count(affine.shape)) return std::nullopt;
+            shapes_[affine.shape].wants_exactness |=
+                site.kind == AccessKind::write && affine.exact_if;
+            return affine;
         } catch (const TooComplex&) {
-            widen_to_whole(access, Cause::budget);
+            return std::nullopt;
         }
-    }
-
-    /// A choice between pointers, or between addresses with strides of their own, is not a
-    /// subscript.
-    bool needs_cases(const Term& choice) const {
-        return choice.kind == TermKind::select &&
-               llvm::any_of(choice.operands, [&](const Polynomial& arm) {
-                   return has_pointer(arm) || varying_part(arm, terms_).degree() > 2 ||
-                          llvm::any_of(terms_.varying_parts(arm), [&](const auto& part) {
-                              return !part.first.empty() && part.second.degree() > 0 &&
-                                     terms_[part.first.front()].kind != TermKind::block_index;
-                          });
-               });
-    }
-
-    bool has_pointer(const Polynomial& value) const {
-        return llvm::any_of(value.terms(), [&](TermId id) {
-            const Term& term = terms_[id];
-            const bool passes_on = term.kind == TermKind::select || term.kind == TermKind::least ||
-                                   term.kind == TermKind::greatest;
-            return term.is_pointer || (passes_on && llvm::any_of(term.operands, [&](const auto& x) {
-                                           return has_pointer(x);
-                                       }));
-        });
-    }
-
-    /// False if the address is not a known offset from one of the access's arrays.
-    bool locate_cases(const MemoryAccess& access, const Polynomial& address, const Guard& guard,
-                      std::size_t& cases) {
-        if (guard.condition == never) return true;
-        for (const TermId id : address.terms()) {
-            const Term& choice = terms_[id];
-            if (!needs_cases(choice)) continue;
-            if (++cases >= max_cases) throw TooComplex();
-            const auto take = [&](ConditionId condition, const Polynomial& arm) {
-                Guard narrowed = guard;
-                narrowed.condition = terms_.all({guard.condition, condition});
-                return locate_cases(access, address.substitute(id, arm), narrowed, cases);
-            };
-            return take(choice.condition, choice.operands[0]) &&
-                   take(terms_.negate(choice.condition), choice.operands[1]);
-        }
-
-        const Origins& expected = pointers_.origins(access.pointer);
-        for (const TermId id : address.terms()) {
-            if (!terms_[id].is_pointer || address.coefficient({id}) != 1) continue;
-            const PointerSource source = symbolic_.source_of(id);
-            const Origins& origins = pointers_.origins(source.value);
-            if (origins.arrays.empty() && expected.is_private && !has_pointer(address - id))
-                return true;
-            if (!source.is_start || origins.arrays.empty() ||
-                !std::includes(expected.arrays.begin(), expected.arrays.end(),
-                               origins.arrays.begin(), origins.arrays.end()))
-                continue;
-            add_site({access.instruction, access.kind, origins.arrays, address - id,
-                      access.size.value_or(0), guard,
-                      access.is_certain && origins.arrays.size() == 1});
-            return true;
-        }
-        return address.as_constant()
-            .has_value();  // A null pointer, in a case that cannot be taken.
-    }
-
-    void add_site(Site site) {
-        const auto [entry, is_new] = site_at_.try_emplace(
-            std::tuple(site.kind, site.arrays, site.address, site.size, site.guard.assumed),
-            sites_.size());
-        if (!is_new) {
-            Site& known = sites_[entry->second];
-            if (known.guard.condition == site.guard.condition) {
-                // A store and its note, usually.
-                known.is_certain = (known.is_certain && known.guard.is_exact) ||
-                                   (site.is_certain && site.guard.is_exact);
-                known.guard.is_exact = known.guard.is_exact || site.guard.is_exact;
-                return;
-            }
-            entry->second = sites_.size();
-        }
-        sites_.push_back(std::move(site));
-    }
-
-    void shape(Site& site) {
-        try {
-            site.affine = make_affine(site.address, site.guard, resolver_, terms_);
-        } catch (const TooComplex&) {
-            return;
-        }
-        if (shapes_.size() >= max_shapes && !shapes_.count(site.affine->shape)) return;
-        bool& wants_exactness = shapes_[site.affine->shape].wants_exactness;
-        wants_exactness =
-            wants_exactness || (site.kind == AccessKind::write && site.affine->exact_if);
     }
 
     void project() {
@@ -233,9 +134,8 @@ private:
         }
     }
 
-    void record(const Site& site) {
-        const auto found = site.affine ? shapes_.find(site.affine->shape) : shapes_.end();
-        if (!site.affine || found == shapes_.end() || !found->second.projection) {
+    void record(const Site& site, const std::optional<AffineAccess>& form) {
+        if (!form || !shapes_.at(form->shape).projection) {
             remark(Cause::budget, site.kind, site.arrays, *site.instruction);
             for (const ArrayIndex index : site.arrays) {
                 footprints_[index].add_interval(site.kind, site.address, site.size);
@@ -247,8 +147,8 @@ private:
             return;
         }
 
-        const AffineAccess& affine = *site.affine;
-        const Projection& projection = *found->second.projection;
+        const AffineAccess& affine = *form;
+        const Projection& projection = *shapes_.at(affine.shape).projection;
         if (projection.boxes().empty()) return;
         if (const auto cause = why_wide(affine, projection.boxes()))
             remark(*cause, site.kind, site.arrays, *site.instruction);
@@ -300,16 +200,9 @@ private:
     Symbolic symbolic_;
     Resolver resolver_;
     Names names_;
-    std::vector<Site> sites_;
-    std::map<std::tuple<AccessKind, std::set<ArrayIndex>, Polynomial, std::uint64_t, ConditionId>,
-             std::size_t>
-        site_at_;
     std::map<Shape, ShapeEntry> shapes_;
     std::map<ArrayIndex, ArrayFootprint> footprints_;
     std::set<std::tuple<Cause, std::string, unsigned>> remarked_;
-
-public:
-    bool has_regular_loops() const { return symbolic_.has_regular_loops(); }
 };
 
 }  // namespace

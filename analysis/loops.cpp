@@ -166,6 +166,11 @@ Polynomial Symbolic::carried_value(const llvm::PHINode& phi, const Scope* scope)
         !terms_.varies_with(step, probe->counter))
         return fit(start + step * scope->iteration(), bits, false);
 
+    if (phi.getType()->isPointerTy() && !terms_.has_pointer(next - self)) {
+        const auto monotone =
+            scope->is_real() ? monotone_value(phi, scope, start, next) : std::nullopt;
+        return monotone ? *monotone : start + opaque(&phi, scope, signed_range(64));
+    }
     if (scope->which == Iteration::previous) return opaque(&phi, scope);
     if (!terms_.mentions(next, self))
         return terms_.select(terms_.equal(scope->counter, Int(0)), start,

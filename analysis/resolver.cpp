@@ -220,6 +220,11 @@ Polynomial Resolver::recombine(Polynomial value) {
         if (lead == in_x.end()) continue;
         const auto times = divide_exactly(terms_.varying_parts(value)[lead->first], lead->second);
         if (!times || times->is_zero()) continue;
+        // In `y * nx + (y & 1)` the parity shifts the column, and y is the row.
+        const Polynomial of_r = terms_.varying_parts(value)[{r}];
+        if (within(terms_.range(w), 1, few_values) && !of_r.is_zero() &&
+            of_r.primitive() != times->primitive())
+            continue;
         const Polynomial parted = value + *times * (w * q + r - x);
         if (count_varying(parted, terms_) < count_varying(value, terms_)) return recombine(parted);
     }

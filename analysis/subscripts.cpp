@@ -7,9 +7,6 @@
 namespace gpupart::analysis {
 namespace {
 
-/// A term with no more values than this, such as a parity, is not worth a dimension of its own.
-constexpr Int few_values = 16;
-
 const Term* single(const Monomial& varying, const TermTable& terms) {
     return varying.size() == 1 ? &terms[varying.front()] : nullptr;
 }

@@ -198,7 +198,7 @@ private:
         const std::string subject = std::string(function) + " on " + pointers_.describe(origins);
 
         std::optional<Cause> cause;
-        if (!instruction.use_empty())
+        if (is_result_used(instruction))
             cause = Cause::atomic_result_used;
         else if (!kind.reduction || atomic.type->isVectorTy() || (size != 4 && size != 8))
             cause = Cause::atomic_not_reducible;

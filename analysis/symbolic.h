@@ -99,6 +99,7 @@ private:
     std::optional<Polynomial> argument(const llvm::Value* value);
     ConditionId comparison(const llvm::ICmpInst& compare, const Scope* scope);
     Polynomial fit(const Polynomial& result, unsigned bits, bool cannot_wrap);
+    /// With a range it is a number, even if `value` is a pointer.
     TermId opaque(const llvm::Value* value, const Scope* scope, std::optional<Range> range = {});
 
     // reals.cpp

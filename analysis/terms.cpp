@@ -92,6 +92,11 @@ void TermTable::derive_properties(Term& term) const {
     };
     for (const Polynomial& operand : term.operands) inherit(operand);
     for (const ConditionId leaf : leaves(term.condition)) inherit((*this)[leaf].value);
+    const bool chooses = term.kind == TermKind::select || term.kind == TermKind::least ||
+                         term.kind == TermKind::greatest;
+    term.has_pointer =
+        term.is_pointer ||
+        (chooses && (has_pointer(term.operands[0]) || has_pointer(term.operands[1])));
     if (term.operands.empty()) return;
 
     const bool is_limit = term.kind == TermKind::lowest || term.kind == TermKind::highest;
@@ -244,6 +249,12 @@ std::set<TermId> TermTable::closure(const Polynomial& value) const {
             for (const TermId part : input.terms()) pending.push_back(part);
     }
     return seen;
+}
+
+bool TermTable::has_pointer(const Polynomial& value) const {
+    const std::vector<TermId> ids = value.terms();
+    return std::any_of(ids.begin(), ids.end(),
+                       [this](TermId id) { return (*this)[id].has_pointer; });
 }
 
 bool TermTable::is_predictable(const Polynomial& value) const {

@@ -97,6 +97,7 @@ struct Term {
     /// The counters that it varies with, and whether it varies with the block.
     std::set<TermId> counters = {};
     bool varies_with_block = false;
+    bool has_pointer = false;  ///< It is a pointer, or a choice between values with one.
 };
 
 enum class ConditionKind {
@@ -120,6 +121,9 @@ struct Guard {
     bool is_exact = true;            ///< And it runs whenever this holds.
     ConditionId assumed = always;    ///< The part that __builtin_assume states.
 };
+
+/// A term with no more values than this, such as a parity, is not worth a dimension of its own.
+constexpr Int few_values = 16;
 
 /// A polynomial's summands by their varying factor, each with the uniform polynomial it is times.
 using VaryingParts = std::map<Monomial, Polynomial>;
@@ -172,6 +176,8 @@ public:
     bool mentions(const Polynomial& value, TermId term) const {
         return closure(value).count(term) != 0;
     }
+    /// Whether an array's address is a summand of it, or of an alternative in it.
+    bool has_pointer(const Polynomial& value) const;
     /// Whether the evaluator can bound it from the launch values, not only by a type's range.
     bool is_predictable(const Polynomial& value) const;
     /// The entry for the empty monomial is the uniform part.

@@ -75,7 +75,7 @@ TermId Symbolic::opaque(const Value* value, const Scope* scope, std::optional<Ra
     Term term{TermKind::opaque, iterations(scope)};
     term.source = value;
     term.name = llvm::isa<llvm::LoadInst>(value) ? "loaded" : "value";
-    term.is_pointer = value->getType()->isPointerTy();
+    term.is_pointer = value->getType()->isPointerTy() && !range;
     term.index = range ? 1 : 0;
     if (range)
         term.range = *range;
@@ -93,6 +93,7 @@ TermId Symbolic::opaque(const Value* value, const Scope* scope, std::optional<Ra
 Cause Symbolic::cause_of(TermId opaque) const {
     const auto* value = static_cast<const Value*>(terms_[opaque].source);
     if (llvm::isa<llvm::LoadInst>(value)) return Cause::loaded_subscript;
+    if (llvm::isa<llvm::AtomicRMWInst>(value)) return Cause::loaded_subscript;
     return llvm::isa<llvm::PHINode>(value) ? Cause::loop_subscript : Cause::opaque_subscript;
 }
 

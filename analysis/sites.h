@@ -1,0 +1,53 @@
+// Finds where each access of a kernel points: an array, an offset into it, and a guard.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "analysis/survey.h"
+#include "analysis/symbolic.h"
+
+namespace gpupart::analysis {
+
+/// The accesses of one kind to one address, or to one alternative of it.
+struct Site {
+    const llvm::Instruction* instruction;
+    AccessKind kind;
+    std::set<ArrayIndex> arrays;
+    Polynomial address;  ///< From the array's pointer.
+    std::uint64_t size;
+    Guard guard;
+    bool is_certain;
+};
+
+class SiteFinder {
+public:
+    SiteFinder(PointerTracer& pointers, Symbolic& symbolic, TermTable& terms)
+        : pointers_(pointers), symbolic_(symbolic), terms_(terms) {}
+
+    /// Adds the sites of an access, or says why it may touch any part of its arrays.
+    std::optional<Cause> locate(const MemoryAccess& access);
+
+    const std::vector<Site>& sites() const { return sites_; }
+
+private:
+    using Key =
+        std::tuple<AccessKind, std::set<ArrayIndex>, Polynomial, std::uint64_t, ConditionId>;
+
+    bool needs_cases(const Term& choice) const;
+    bool locate_cases(const MemoryAccess& access, const Polynomial& address, const Guard& guard,
+                      std::size_t& cases);
+    void add(Site site);
+
+    PointerTracer& pointers_;
+    Symbolic& symbolic_;
+    TermTable& terms_;
+    std::vector<Site> sites_;
+    std::map<Key, std::size_t> latest_;
+};
+
+}  // namespace gpupart::analysis
