@@ -31,8 +31,12 @@ bool is_true(const Constraint& constraint) {
 
 class Builder {
 public:
-    Builder(const Guard& guard, Resolver& resolver, TermTable& terms)
-        : guard_(guard), resolver_(resolver), terms_(terms), is_exact_(guard.is_exact) {}
+    Builder(const Guard& guard, FlatGuards flat_guards, Resolver& resolver, TermTable& terms)
+        : guard_(guard),
+          cuts_off_(flat_guards == FlatGuards::cut_off),
+          resolver_(resolver),
+          terms_(terms),
+          is_exact_(guard.is_exact) {}
 
     AffineAccess build(const Polynomial& raw_address) {
         address_ = resolver_.resolve(raw_address, result_.assumptions);
@@ -40,7 +44,8 @@ public:
         wanted_ = terms_.closure(address_);
         for (const ConditionId leaf : terms_.leaves(guard_.assumed))
             wanted_.merge(terms_.closure(terms_[leaf].value));
-        for (const ConditionId conjunct : terms_.conjuncts(guard_.condition)) add(lower(conjunct));
+        for (const ConditionId conjunct : terms_.conjuncts(guard_.condition))
+            if (!cuts_off_ || !cut_off(terms_[conjunct])) add(lower(conjunct));
 
         result_.layout = delinearize(address_, guarded_products_, terms_);
         Shape& shape = result_.shape;
@@ -57,11 +62,11 @@ public:
         // Definitions bring in further variables.
         for (std::size_t i = 0; i < shape.variables.size(); i++)
             add(definition(shape.variables[i]));
-        std::vector<Polynomial> dense_if;
-        const std::set<TermId> dense = merge_dense_indices(shape, dense_if, terms_);
+        std::vector<Polynomial> exact_if(guard_.exact_if.begin(), guard_.exact_if.end());
+        const std::set<TermId> dense = merge_dense_indices(shape, exact_if, terms_);
         for (const TermId variable : shape.variables)
             add_limits(variable, dense.count(variable) != 0);
-        if (is_exact_ && are_independent(dense)) result_.exact_if = std::move(dense_if);
+        if (is_exact_ && are_independent(dense)) result_.exact_if = std::move(exact_if);
         return std::move(result_);
     }
 
@@ -137,6 +142,24 @@ private:
                 if (terms_[id].kind == TermKind::named) guarded_products_.insert(id);
         }
         return {comparison.kind, value};
+    }
+
+    /// Turns a comparison into a cutoff if it bounds the index that the address is a multiple of.
+    bool cut_off(const Condition& comparison) {
+        if (comparison.kind != ConditionKind::nonnegative) return false;
+        Assumptions needed;
+        const Polynomial value = resolver_.resolve(comparison.value, needed);
+        const Polynomial index = varying_part(value, terms_);
+        if (index.is_zero() || value.largest_factor() > max_factor) return false;
+        const auto scale = divide_exactly(varying_part(address_, terms_), index);
+        if (!scale || scale->degree() > 0 || scale->is_zero()) return false;
+
+        result_.assumptions.merge(needed);
+        Cutoffs& cutoffs = result_.cutoffs;
+        const Int factor = scale->constant_part();
+        (factor > 0 ? cutoffs.first : cutoffs.last).push_back(address_ - *scale * value);
+        cutoffs.spacing = gcd(cutoffs.spacing, factor);
+        return true;
     }
 
     /// `i / w < h` is `i < h * w`, which bounds an address that is made of i.
@@ -295,7 +318,8 @@ private:
         const bool ends_exactly =
             std::any_of(counter.bound->checks.begin(), counter.bound->checks.end(),
                         [](const Assumption& check) { return check.hi >= unbounded; });
-        return counter.is_last || ends_exactly || !count || terms_[*count].operands[1].degree() > 0;
+        return cuts_off_ || counter.is_last || ends_exactly || !count ||
+               terms_[*count].operands[1].degree() > 0;
     }
 
     /// Two variables that are each dense but share an index are not dense together.
@@ -312,6 +336,7 @@ private:
     }
 
     const Guard& guard_;
+    const bool cuts_off_;
     Resolver& resolver_;
     TermTable& terms_;
     AffineAccess result_;
@@ -325,9 +350,9 @@ private:
 
 }  // namespace
 
-AffineAccess make_affine(const Polynomial& address, const Guard& guard, Resolver& resolver,
-                         TermTable& terms) {
-    return Builder(guard, resolver, terms).build(address);
+AffineAccess make_affine(const Polynomial& address, const Guard& guard, FlatGuards flat_guards,
+                         Resolver& resolver, TermTable& terms) {
+    return Builder(guard, flat_guards, resolver, terms).build(address);
 }
 
 }  // namespace gpupart::analysis

@@ -37,18 +37,32 @@ struct Shape {
     }
 };
 
+/// Uniform bounds on the flat address, which are themselves addresses that the access can have.
+struct Cutoffs {
+    std::vector<Polynomial> first, last;
+    Int spacing = 0;  ///< No two such addresses are closer.
+};
+
 struct AffineAccess {
     Shape shape;
     Layout layout;
     /// Set if a guard bounds the flat address, which is then this plus the last coordinate.
     std::optional<Polynomial> clamp_shift;
+    /// The guards on the flat address that the shape leaves out.
+    Cutoffs cutoffs;
     Assumptions assumptions;
-    /// Set if every point of the shape is accessed, provided that each of these is >= 0.
+    /// Set if every point within the cutoffs is accessed, provided that each of these is >= 0.
     std::optional<std::vector<Polynomial>> exact_if;
 };
 
+/// What becomes of a guard on the flat address, such as the `i < n` of a grid-stride loop.
+enum class FlatGuards {
+    constrain,  ///< It joins the shape, with stand-ins for its products.
+    cut_off,    ///< It stays outside, which lets the shape be exact.
+};
+
 /// `address` is in bytes from the array's pointer. Throws TooComplex.
-AffineAccess make_affine(const Polynomial& address, const Guard& guard, Resolver& resolver,
-                         TermTable& terms);
+AffineAccess make_affine(const Polynomial& address, const Guard& guard, FlatGuards flat_guards,
+                         Resolver& resolver, TermTable& terms);
 
 }  // namespace gpupart::analysis

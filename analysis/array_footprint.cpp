@@ -22,28 +22,44 @@ Expression tightest(const std::vector<Limit>& limits, bool is_upper, const Polyn
     return plus(result.value_or(number(0)), writer.value(shift));
 }
 
+Expression tightest(const std::vector<Polynomial>& cutoffs, bool is_upper, Int shift,
+                    ExpressionWriter& writer) {
+    if (cutoffs.empty()) return number(is_upper ? unbounded : -unbounded);
+    Expression result = writer.value(cutoffs.front() + shift);
+    for (std::size_t i = 1; i < cutoffs.size(); i++)
+        result =
+            library(is_upper ? "least" : "greatest", {result, writer.value(cutoffs[i] + shift)});
+    return result;
+}
+
 bool is_same(const BoxFormula& a, const BoxFormula& b) {
     const auto same_span = [](const SpanFormula& x, const SpanFormula& y) {
         return x.stride == y.stride && x.first == y.first && x.last == y.last;
     };
     return a.access == b.access && a.conditions == b.conditions && a.offset == b.offset &&
-           a.size == b.size && !a.clamp && !b.clamp &&
+           a.size == b.size && a.clamp == b.clamp &&
            std::equal(a.spans.begin(), a.spans.end(), b.spans.begin(), b.spans.end(), same_span);
 }
 
 }  // namespace
 
-bool ArrayFootprint::add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
-                         std::uint64_t size, bool is_certain) {
+void ArrayFootprint::add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
+                         std::uint64_t size) {
     assumptions_.insert(access.assumptions.begin(), access.assumptions.end());
     const std::vector<Int> extents(access.layout.subscripts.size(), 0);
-    placements_.push_back({kind, &boxes, access.layout, extents, access.clamp_shift, size, {}});
+    placements_.push_back(
+        {kind, &boxes, access.layout, extents, access.clamp_shift, access.cutoffs, size, {}});
+}
 
-    if (kind != AccessKind::write || !is_certain || !access.exact_if || access.clamp_shift ||
+bool ArrayFootprint::add_certain(const AffineAccess& store, const std::vector<Box>& boxes,
+                                 std::uint64_t size) {
+    // A cutoff is a byte offset, so it would keep a part of a store that overlaps the last one.
+    const bool overlaps = store.cutoffs.spacing != 0 && store.cutoffs.spacing < size;
+    if (!store.exact_if || store.clamp_shift || overlaps ||
         std::none_of(boxes.begin(), boxes.end(), [](const Box& box) { return box.is_exact; }))
         return false;
-    placements_.push_back(
-        {AccessKind::must_write, &boxes, access.layout, extents, {}, size, *access.exact_if});
+    add(AccessKind::must_write, store, boxes, size);
+    placements_.back().conditions = *store.exact_if;
     return true;
 }
 
@@ -112,6 +128,9 @@ BoxFormula ArrayFootprint::place(const Placement& placement, const Box& box,
         const Interval& flat = box.intervals.back();
         result.clamp = {tightest(flat.lower, false, *shift, writer),
                         tightest(flat.upper, true, *shift + Int(placement.size), writer)};
+    } else if (placement.cutoffs.spacing != 0) {
+        result.clamp = {tightest(placement.cutoffs.first, false, 0, writer),
+                        tightest(placement.cutoffs.last, true, placement.size, writer)};
     }
     return result;
 }

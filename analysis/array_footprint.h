@@ -13,10 +13,11 @@ namespace gpupart::analysis {
 
 class ArrayFootprint {
 public:
-    /// `boxes` are those of the access's shape, and must outlive this object. Returns whether the
-    /// access gives a must-write, which it can only if `is_certain`.
-    bool add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
-             std::uint64_t size, bool is_certain);
+    /// `boxes` are those of the access's shape, and must outlive this object.
+    void add(AccessKind kind, const AffineAccess& access, const std::vector<Box>& boxes,
+             std::uint64_t size);
+    /// Adds the exact boxes of a store as must-writes. False if it has none.
+    bool add_certain(const AffineAccess& store, const std::vector<Box>& boxes, std::uint64_t size);
     /// Everything between the least and the greatest address that the evaluator finds.
     void add_interval(AccessKind kind, const Polynomial& address, std::uint64_t size);
     void add_whole(AccessKind kind) { whole_.insert(kind); }
@@ -30,6 +31,7 @@ private:
         Layout layout;
         std::vector<Int> extents;  ///< For each subscript, how many further shifts by one it takes.
         std::optional<Polynomial> clamp_shift;
+        Cutoffs cutoffs;
         std::uint64_t size;
         std::vector<Polynomial> conditions;  ///< Each >= 0.
     };

@@ -47,6 +47,10 @@ struct SpanFormula {
 
 struct ClampFormula {
     Expression begin, end;
+
+    friend bool operator==(const ClampFormula& a, const ClampFormula& b) {
+        return a.begin == b.begin && a.end == b.end;
+    }
 };
 
 /// One call of gpupart::Footprint::add.

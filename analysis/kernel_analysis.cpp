@@ -53,9 +53,9 @@ public:
         std::vector<Site> sites = finder.sites();
         std::stable_partition(sites.begin(), sites.end(),
                               [](const Site& site) { return site.kind == AccessKind::write; });
-        std::vector<std::optional<AffineAccess>> forms;
+        std::vector<Forms> forms;
         forms.reserve(sites.size());
-        for (const Site& site : sites) forms.push_back(shape(site));
+        for (const Site& site : sites) forms.push_back(forms_of(site));
         project();
         for (const auto& [site, form] : llvm::zip(sites, forms)) record(site, form);
 
@@ -75,6 +75,11 @@ public:
     }
 
 private:
+    /// A site's affine forms: for the bytes that it may touch, and for those that it must write.
+    struct Forms {
+        std::optional<AffineAccess> may, must;
+    };
+
     void remark(Cause cause, AccessKind kind, const std::set<ArrayIndex>& arrays,
                 const llvm::Instruction& where) {
         const char* verb = kind == AccessKind::read    ? "read of "
@@ -109,16 +114,30 @@ private:
     }
 
     /// The site's affine form, if it has one and there is room for its shape.
-    std::optional<AffineAccess> shape(const Site& site) {
+    std::optional<AffineAccess> shape(const Site& site, FlatGuards flat_guards) {
         try {
-            AffineAccess affine = make_affine(site.address, site.guard, resolver_, terms_);
-            if (shapes_.size() >= max_shapes && !shapes_.count(affine.shape)) return std::nullopt;
-            shapes_[affine.shape].wants_exactness |=
-                site.kind == AccessKind::write && affine.exact_if;
-            return affine;
+            AffineAccess form =
+                make_affine(site.address, site.guard, flat_guards, resolver_, terms_);
+            if (flat_guards == FlatGuards::cut_off && !form.exact_if) return std::nullopt;
+            if (shapes_.size() >= max_shapes && !shapes_.count(form.shape)) return std::nullopt;
+            shapes_.try_emplace(form.shape);
+            return form;
         } catch (const TooComplex&) {
             return std::nullopt;
         }
+    }
+
+    Forms forms_of(const Site& site) {
+        Forms forms{shape(site, FlatGuards::constrain), std::nullopt};
+        if (!forms.may || site.kind != AccessKind::write || !site.is_certain) return forms;
+        forms.must = forms.may->clamp_shift ? shape(site, FlatGuards::cut_off) : forms.may;
+        if (forms.must && forms.must->exact_if)
+            shapes_.at(forms.must->shape).wants_exactness = true;
+        return forms;
+    }
+
+    const Projection* projection_of(const AffineAccess& form) const {
+        return shapes_.at(form.shape).projection.get();
     }
 
     void project() {
@@ -134,33 +153,36 @@ private:
         }
     }
 
-    void record(const Site& site, const std::optional<AffineAccess>& form) {
-        if (!form || !shapes_.at(form->shape).projection) {
-            remark(Cause::budget, site.kind, site.arrays, *site.instruction);
-            for (const ArrayIndex index : site.arrays) {
-                footprints_[index].add_interval(site.kind, site.address, site.size);
-                add_map(index, site.kind,
-                        {"[lo, hi] -> { [] -> " + identifier(result_.arrays[index].name) +
-                             "[i] : lo <= i <= hi }",
-                         {"1"}});
-            }
-            return;
+    void widen_to_interval(const Site& site) {
+        remark(Cause::budget, site.kind, site.arrays, *site.instruction);
+        for (const ArrayIndex index : site.arrays) {
+            footprints_[index].add_interval(site.kind, site.address, site.size);
+            add_map(index, site.kind,
+                    {"[lo, hi] -> { [] -> " + identifier(result_.arrays[index].name) +
+                         "[i] : lo <= i <= hi }",
+                     {"1"}});
         }
+    }
 
-        const AffineAccess& affine = *form;
-        const Projection& projection = *shapes_.at(affine.shape).projection;
-        if (projection.boxes().empty()) return;
-        if (const auto cause = why_wide(affine, projection.boxes()))
+    void record(const Site& site, const Forms& forms) {
+        const Projection* may = forms.may ? projection_of(*forms.may) : nullptr;
+        if (!forms.may || !may) return widen_to_interval(site);
+        if (may->boxes().empty()) return;
+        const AffineAccess& form = *forms.may;
+        if (const auto cause = why_wide(form, may->boxes()))
             remark(*cause, site.kind, site.arrays, *site.instruction);
+
+        const Projection* must = forms.must ? projection_of(*forms.must) : nullptr;
         for (const ArrayIndex index : site.arrays) {
             AccessMap map;
-            map.text = projection.map_text(affine.shape, affine.layout,
-                                           identifier(result_.arrays[index].name));
-            for (const Subscript& subscript : affine.layout.subscripts)
+            map.text =
+                may->map_text(form.shape, form.layout, identifier(result_.arrays[index].name));
+            for (const Subscript& subscript : form.layout.subscripts)
                 map.strides.push_back(names_.text(subscript.stride));
             add_map(index, site.kind, map);
-            if (footprints_[index].add(site.kind, affine, projection.boxes(), site.size,
-                                       site.is_certain))
+            footprints_[index].add(site.kind, form, may->boxes(), site.size);
+            if (forms.must && must &&
+                footprints_[index].add_certain(*forms.must, must->boxes(), site.size))
                 add_map(index, AccessKind::must_write, map);
         }
     }

@@ -133,9 +133,14 @@ void Symbolic::add_iteration_guard(const Scope* scope, Guard& guard) {
     bool is_behind = false;
     for (const ConditionId conjunct : tests) {
         const auto test = linear_test(conjunct, scope->counter);
-        if (!test || !test->is_inequality || terms_.range(test->step).lo < 0)
-            guard.is_exact = false;
+        if (!test || !test->is_inequality) guard.is_exact = false;
         if (!test) continue;
+        if (terms_.range(test->step).lo < 0) {
+            if (terms_.is_uniform(test->step))
+                guard.exact_if.insert(test->step);
+            else
+                guard.is_exact = false;
+        }
         if (test->is_inequality) {
             (llvm::is_contained(passed, conjunct) ? is_limited : is_behind) = true;
         } else if (tests.size() == 1 && test->no_wrap.empty() && terms_.range(test->step).lo > 0) {

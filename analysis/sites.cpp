@@ -88,6 +88,7 @@ void SiteFinder::add(Site site) {
             known.is_certain = (known.is_certain && known.guard.is_exact) ||
                                (site.is_certain && site.guard.is_exact);
             known.guard.is_exact = known.guard.is_exact || site.guard.is_exact;
+            known.guard.exact_if.merge(site.guard.exact_if);
             return;
         }
         entry->second = sites_.size();

@@ -117,9 +117,10 @@ struct Condition {
 
 /// When an instruction runs.
 struct Guard {
-    ConditionId condition = always;  ///< Holds whenever it runs.
-    bool is_exact = true;            ///< And it runs whenever this holds.
-    ConditionId assumed = always;    ///< The part that __builtin_assume states.
+    ConditionId condition = always;      ///< Holds whenever it runs.
+    bool is_exact = true;                ///< And it runs whenever this holds,
+    std::set<Polynomial> exact_if = {};  ///< provided that these uniform values are >= 0.
+    ConditionId assumed = always;        ///< The part that __builtin_assume states.
 };
 
 /// A term with no more values than this, such as a parity, is not worth a dimension of its own.
