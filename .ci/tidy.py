@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+# Clang 22 finds a deprecated call inside libstdc++ 12's std::stable_sort. The build still warns.
+OPTIONS = ("--quiet", "--extra-arg=-Wno-deprecated-declarations")
 
 
 def cuda_flags() -> list[str]:
@@ -32,7 +34,7 @@ def passes(clang_tidy: str, file: Path, flags: list[str] | None) -> bool:
     """Checks one file, with the build's flags unless `flags` are given."""
     how = ["-p", str(BUILD)] if flags is None else ["--", *flags]
     done = subprocess.run(
-        [clang_tidy, "--quiet", str(file), *how], capture_output=True, text=True, errors="replace"
+        [clang_tidy, *OPTIONS, str(file), *how], capture_output=True, text=True, errors="replace"
     )
     if done.returncode == 0:
         return True
