@@ -11,20 +11,27 @@ using exec::Session;
 /// Nothing this large can be allocated, and sums of smaller sizes cannot overflow.
 constexpr std::size_t too_large = std::size_t(1) << 56;
 
+struct Allocated {
+    cudaError_t result;
+    bool padded;
+};
+
 /// Allocates with padding if it can, and as the program asked if not. Replicas give way to the
 /// program.
-cudaError_t allocate(Entry& entry, Session& session, exec::Forward padded, exec::Forward as_asked) {
+Allocated allocate(Entry& entry, Session& session, exec::Forward padded, exec::Forward as_asked) {
     const auto try_padded = [&] { return exec::attempt([&] { return entry.forward(padded); }); };
     cudaError_t result = try_padded();
     if (result == cudaErrorMemoryAllocation && !entry.paused()) {
         session.make_room();
         result = try_padded();
     }
-    return result == cudaSuccess ? result : entry.forward(as_asked);
+    if (result == cudaSuccess) return {result, true};
+    return {entry.forward(as_asked), false};
 }
 
-exec::Allocation& track(const Entry& entry, Session& session, void* base, std::size_t size) {
-    exec::Allocation& allocation = session.memory.add(base, Offset(size));
+exec::Allocation& track(const Entry& entry, Session& session, void* base, std::size_t size,
+                        Offset padding) {
+    exec::Allocation& allocation = session.memory.add(base, Offset(size), padding);
     if (entry.paused()) session.memory.settle(allocation);  // Writes to it will go unseen.
     return allocation;
 }
@@ -34,9 +41,9 @@ cudaError_t allocate_linear(const Call& call, Real real, void** base, std::size_
     Entry entry;
     Session* const session = entry.open_session();
     if (!session || size == 0 || size >= too_large) return entry.forward(call.forward);
-    const cudaError_t result =
+    const auto [result, padded] =
         allocate(entry, *session, [&] { return real(base, size + exec::padding); }, call.forward);
-    if (result == cudaSuccess) track(entry, *session, *base, size);
+    if (result == cudaSuccess) track(entry, *session, *base, size, padded ? exec::padding : 0);
     return result;
 }
 
@@ -49,9 +56,10 @@ cudaError_t allocate_rows(const Call& call, void** base, std::size_t* pitch, std
         return entry.forward(call.forward);
     }
     const auto count = std::size_t(rows);
-    const cudaError_t result =
+    const auto [result, padded] =
         allocate(entry, *session, [&] { return allocate_with(count + 1); }, call.forward);
-    if (result == cudaSuccess) track(entry, *session, *base, *pitch * count);
+    if (result == cudaSuccess)
+        track(entry, *session, *base, *pitch * count, padded ? Offset(*pitch) : 0);
     return result;
 }
 
@@ -73,11 +81,13 @@ cudaError_t allocate_in_stream(const Call& call, void** base, std::size_t size, 
     const exec::ProgramStream stream = call.stream(handle);
     Session* const session = entry.active_session(stream);
     if (!session || size == 0 || size >= too_large) return entry.forward(call.forward);
-    const cudaError_t result = allocate(
+    const auto [result, padded] = allocate(
         entry, *session, [&] { return allocate_with(size + exec::padding); }, call.forward);
     if (result != cudaSuccess) return result;
     session->lanes.note_work(stream);
-    track(entry, *session, *base, size).replicas[exec::home].open_to_peers = false;
+    track(entry, *session, *base, size, padded ? exec::padding : 0)
+        .replicas[exec::home]
+        .open_to_peers = false;
     return result;
 }
 

@@ -63,6 +63,19 @@ GPUPART_WRAP_UNLESS(reentered(), cudaGetLastError, nullptr, (), (),
 GPUPART_WRAP_UNLESS(reentered(), cudaPeekAtLastError, nullptr, (), (),
                     last_error(call, exec::error_set_aside))
 
+// A program that finds no GPU often gives up before its first modelled call, with this text.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" const char* __real_cudaGetErrorString(cudaError_t error);
+extern "C" const char* __wrap_cudaGetErrorString(cudaError_t error) {
+    int gpus = 0;
+    if (error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver ||
+        error == cudaErrorStubLibrary) {
+        explain_missing_gpu(cudaGetDeviceCount(&gpus));
+    }
+    return __real_cudaGetErrorString(error);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 GPUPART_WRAP_PER_THREAD(cudaGetDriverEntryPoint, _ptsz,
                         (const char* name, void** address, unsigned long long flags,
                          cudaDriverEntryPointQueryResult* status),

@@ -29,7 +29,6 @@ struct Runtime {
     std::string reason = "CUDA offers no GPU";  ///< For being aside, or having no session.
     std::vector<exec::ProgramStream> captures;
     bool has_worked = false;  ///< The program has put work in a stream of this session's GPU.
-    bool has_warned = false;
 };
 
 namespace {
@@ -63,8 +62,9 @@ Runtime& runtime() {
     return instance;
 }
 
-/// Refuses bad settings before the program has done any work.
-[[gnu::constructor]] void start_runtime() { runtime(); }
+/// Refuses bad settings before the program has done any work. It comes before the program's static
+/// objects, so that the report at exit comes after their destructors.
+[[gnu::constructor(101)]] void start_runtime() { runtime(); }
 
 void LibraryCall::set(bool now) {
     if (std::exchange(open, now) != now) runtime().threads_in_libraries += now ? 1 : -1;
@@ -110,6 +110,16 @@ bool bypassed() { return inside || runtime().aside; }
 
 bool counting_launches() { return !runtime().settings.stats.empty(); }
 
+void explain_missing_gpu(cudaError_t error) {
+    static std::atomic<bool> explained{false};
+    const bool no_driver = error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary;
+    if ((!no_driver && error != cudaErrorNoDevice) || explained.exchange(true)) return;
+    exec::warn(std::string("no GPU can be used, as CUDA finds ") +
+               (no_driver ? "no driver that is new enough" : "none") +
+               ": run on a machine with an NVIDIA GPU and its driver, or build with "
+               "gpupart-nvcc --sim to use simulated ones.");
+}
+
 Entry::Entry() : runtime_(runtime()), lock_(runtime_.mutex) {
     inside = true;
     library_call.set(false);
@@ -143,13 +153,7 @@ void Entry::start_session() {
     });
     if (result != cudaSuccess) {
         gpu_ = -1;
-        const bool no_gpu = result == cudaErrorNoDevice || result == cudaErrorInsufficientDriver ||
-                            result == cudaErrorStubLibrary;
-        if (no_gpu && !std::exchange(runtime_.has_warned, true)) {
-            exec::warn(std::string("no GPU can be used (") + cudaGetErrorString(result) +
-                       "): run on a machine with an NVIDIA GPU and its driver, or build with "
-                       "gpupart-nvcc --sim to use simulated ones.");
-        }
+        explain_missing_gpu(result);
         return;
     }
     runtime_.session = std::make_unique<Session>(runtime_.settings, gpu_, runtime_.stats);

@@ -30,6 +30,8 @@ bool reentered();
 bool bypassed();
 /// Whether launches are counted, even when they are bypassed.
 bool counting_launches();
+/// If the error means that there is no GPU, says once what to do about it.
+void explain_missing_gpu(cudaError_t error);
 
 /// Holds the lock, and gives the caller back its current GPU at the end.
 class Entry {

@@ -1,7 +1,7 @@
 // Defines the functions that the linker's --wrap sends the program's CUDA calls to.
 //
-//   GPUPART_WRAP_PER_THREAD(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, cudaHostFn_t f, void*
-//   p),
+//   GPUPART_WRAP_PER_THREAD(cudaLaunchHostFunc, _ptsz,
+//                           (cudaStream_t stream, cudaHostFn_t f, void* p),
 //                           (stream, f, p), ordered(call, stream))
 //
 // The last argument is the treatment: an expression of the parameters, of `call`, which makes the

@@ -47,17 +47,19 @@ BoundLaunch::BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void**
     allocations_.reserve(kernel.arrays.size());
     for (const Array& array : kernel.arrays) {
         const void* pointer = array.symbol;
-        Allocation* allocation = nullptr;
+        Origin origin;
         if (array.parameter >= 0) {
             pointer = Launch{arguments, {}, {}, {}, {}}.argument<const void*>(array.parameter,
                                                                               array.offset);
-            allocation = memory.find(pointer);
-        } else if ((allocation = memory.find_variable(array.symbol))) {
-            pointer = allocation->base();
+            origin = memory.origin_of(pointer);
+        } else {
+            origin.allocation = memory.find_variable(array.symbol);
+            if (origin.allocation) pointer = origin.allocation->base();
         }
+        Allocation* const allocation = origin.allocation;
         pointers_.push_back(pointer);
-        Binding& binding =
-            bindings_.emplace_back(Binding{Binding::unbound, 0, array.store_unit, array.reduction});
+        Binding& binding = bindings_.emplace_back(
+            Binding{Binding::unbound, 0, array.store_unit, array.reduction, origin.doubtful});
         if (!allocation) continue;
 
         const auto known = std::find(allocations_.begin(), allocations_.end(), allocation);
@@ -146,8 +148,7 @@ void BoundLaunch::observe(const plan::LaunchPlan& plan, DeviceId device) const {
         must_write.add(base, usage.must_write);
         for (const plan::ReducedRegion& entry : usage.reduce) reduce.add(base, entry.region);
     }
-    // Memory that is shared with the host has no known size, so a hull around the pointer stands
-    // in.
+    // Memory shared with the host has no known size, so a hull around the pointer stands in.
     constexpr Offset reach = Offset(1) << 36;
     for (const plan::Box& box : plan.boxes[device]) {
         if (bindings_[box.array].allocation != Binding::unbound) continue;

@@ -59,7 +59,10 @@ Devices::Devices(const Settings& settings, int home_gpu)
                  limit(cudaDevAttrMaxGridDimZ)};
     max_block_ = {limit(cudaDevAttrMaxBlockDimX), limit(cudaDevAttrMaxBlockDimY),
                   limit(cudaDevAttrMaxBlockDimZ)};
-    if (settings.devices > 0 && settings.devices < gpu_count()) gpus_.resize(settings.devices);
+    if (settings.devices > 0 && settings.devices < gpu_count()) {
+        spare_gpus_.assign(gpus_.begin() + settings.devices, gpus_.end());
+        gpus_.resize(settings.devices);
+    }
     describe_machine();
     open(home);
 }
@@ -103,14 +106,17 @@ void Devices::open(DeviceId device) {
 
 void Devices::start() {
     if (started()) return;
-    const auto closed =
-        std::remove_if(gpus_.begin() + 1, gpus_.end(), [](int gpu) { return !can_open(gpu); });
-    if (closed != gpus_.end() && sliced()) {
+    std::vector<int> candidates = gpus_, opened{gpu(home)};
+    candidates.insert(candidates.end(), spare_gpus_.begin(), spare_gpus_.end());
+    for (std::size_t i = 1; i < candidates.size() && opened.size() < gpus_.size(); ++i) {
+        if (can_open(candidates[i])) opened.push_back(candidates[i]);
+    }
+    if (opened.size() < gpus_.size() && sliced()) {
         fail(
             "a GPU that GPUPART_SLICE_SMS would slice is unavailable: leave it out of "
             "CUDA_VISIBLE_DEVICES.");
     }
-    gpus_.erase(closed, gpus_.end());
+    gpus_ = opened;
     describe_machine();
     for (DeviceId device = 1; device < count(); ++device) open(device);
     mirror_limits();

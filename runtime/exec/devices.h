@@ -62,7 +62,8 @@ private:
     void open(DeviceId device);
 
     const Settings& settings_;
-    std::vector<int> gpus_;  ///< Home first.
+    std::vector<int> gpus_;        ///< Home first.
+    std::vector<int> spare_gpus_;  ///< Stand in for those that cannot be opened.
     plan::Machine machine_;
     dim3 max_grid_, max_block_;
     std::map<int, Slices> slices_;  ///< By GPU.

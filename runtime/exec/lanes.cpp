@@ -31,7 +31,7 @@ ProgramStream ProgramStream::of(cudaStream_t handle) {
     return {handle, thread};
 }
 
-Lanes::Lanes(Devices& devices) : devices_(devices) {
+Lanes::Lanes(Devices& devices, Stats& stats) : devices_(devices), stats_(stats) {
     devices_.select(home);
     devices_.check(cudaStreamCreateWithFlags(&gate_, cudaStreamNonBlocking));
     devices_.check(cudaEventCreateWithFlags(&gate_in_, cudaEventDisableTiming));
@@ -69,6 +69,7 @@ void Lanes::run(const std::vector<Use>& uses, FunctionRef<void()> enqueue) {
         if (lanes_[lane].seen[on] >= tick) continue;
         devices_.check(cudaStreamWaitEvent(devices_.stream(lane), lanes_[on].event));
         lanes_[lane].seen[on] = lanes_[on].recorded;
+        ++stats_.lane_waits;
     }
     enqueue();
     mark(uses);
@@ -128,6 +129,7 @@ void Lanes::join(ProgramStream stream) {
             devices_.check(cudaStreamWaitEvent(stream.handle, lanes_[lane].event));
         }
         joined_.push_back(stream);
+        ++stats_.joins;
     }
     devices_.select(home);
 }

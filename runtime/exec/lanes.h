@@ -16,6 +16,7 @@
 
 #include "runtime/exec/devices.h"
 #include "runtime/exec/function_ref.h"
+#include "runtime/exec/stats.h"
 
 namespace gpupart::exec {
 
@@ -55,7 +56,7 @@ struct Use {
 
 class Lanes {
 public:
-    explicit Lanes(Devices& devices);
+    Lanes(Devices& devices, Stats& stats);
     Lanes(const Lanes&) = delete;
     Lanes& operator=(const Lanes&) = delete;
     ~Lanes();
@@ -104,6 +105,7 @@ private:
     void mark(const std::vector<Use>& uses);
 
     Devices& devices_;
+    Stats& stats_;
     std::vector<Lane> lanes_;
     Tick clock_ = 0;
     Tick finished_ = 0;                  ///< The host has seen all work up to this end.

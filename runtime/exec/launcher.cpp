@@ -28,13 +28,15 @@ void check_strays(const BoundLaunch& launch, const plan::LaunchRequest& request,
     for (const unsigned array : plan::stray_arrays(request, plans.at_home.plan.boxes[home])) {
         if (!launch.pointers()[array]) continue;
         const std::string name = std::string("'") + launch.kernel().arrays[array].name + "'";
-        const bool bound = request.arrays[array].allocation != plan::Binding::unbound;
-        if (!bound && shared_with_host(launch.stray_address(array))) {
+        const plan::Binding& binding = request.arrays[array];
+        const bool bound = binding.allocation != plan::Binding::unbound;
+        if (!bound && !binding.doubtful && shared_with_host(launch.stray_address(array))) {
             plans.obstacle = name + " is managed or mapped memory, which has only one copy";
             continue;
         }
-        plans.obstacle = bound ? "the accesses through " + name + " lie outside its allocation"
-                               : name + " does not point into a known allocation";
+        plans.obstacle = binding.doubtful ? name + " points to where two allocations meet"
+                         : bound ? "the accesses through " + name + " lie outside its allocation"
+                                 : name + " does not point into a known allocation";
         plans.foreign = true;
         return;
     }
@@ -80,6 +82,7 @@ LaunchPlans& Launcher::plans_for(const BoundLaunch& launch) {
     PlanCache& cache = caches_[&launch.kernel()];
     if (LaunchPlans* const plans = cache.find(launch)) return *plans;
 
+    ++stats_.plans;
     for (Allocation* allocation : launch.allocations()) work_.simplify(*allocation);
     devices_.select(home);
     const plan::LaunchRequest request = launch.request();

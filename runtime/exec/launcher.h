@@ -34,13 +34,14 @@ struct LaunchOutcome {
 class Launcher {
 public:
     Launcher(SplitMode mode, Devices& devices, Lanes& lanes, Memory& memory, Executor& executor,
-             StreamWork& work)
+             StreamWork& work, Stats& stats)
         : mode_(mode),
           devices_(devices),
           lanes_(lanes),
           memory_(memory),
           executor_(executor),
           work_(work),
+          stats_(stats),
           clones_(devices) {}
 
     LaunchOutcome launch(const LaunchCall& call);
@@ -67,6 +68,7 @@ private:
     Memory& memory_;
     Executor& executor_;
     StreamWork& work_;
+    Stats& stats_;
     Clones clones_;
     std::unordered_map<const KernelInfo*, PlanCache> caches_;
 };

@@ -1,5 +1,4 @@
-// Peer access between GPUs, enabled for one direction of one pair at a time, when it is first
-// wanted.
+// Peer access between GPUs, enabled for one direction of one pair when it is first wanted.
 //
 // A GPU may have as few as eight peers, and asking late gives those places to the GPUs that it
 // really exchanges data with. A link can also be enabled and still corrupt data, as PCIe does under
@@ -22,8 +21,7 @@ public:
     Links& operator=(const Links&) = delete;
     ~Links();
 
-    /// Whether kernels on `device` may touch ordinary memory of `owner`. May change the current
-    /// GPU.
+    /// Whether kernels on `device` may touch ordinary memory of `owner`. May select any GPU.
     bool reaches(DeviceId device, DeviceId owner);
 
 private:

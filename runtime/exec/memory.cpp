@@ -11,6 +11,12 @@ namespace {
 /// How many states an allocation may pass through in a loop and still hit the plan cache.
 constexpr std::size_t remembered_states = 16;
 
+cudaMemoryType memory_type(const void* pointer) {
+    cudaPointerAttributes attributes{};
+    attempt([&] { return cudaPointerGetAttributes(&attributes, pointer); });
+    return attributes.type;
+}
+
 }  // namespace
 
 Allocation::Allocation(char* base, Offset size, const void* symbol, int devices)
@@ -44,7 +50,7 @@ Memory::~Memory() {
     }
 }
 
-Allocation& Memory::add(void* base, Offset size) {
+Allocation& Memory::add(void* base, Offset size, Offset padded) {
     char* const address = static_cast<char*>(base);
     // What was tracked here has been freed out of sight, by a graph or a library.
     for (auto next = by_base_.lower_bound(address + size); next != by_base_.begin();) {
@@ -54,6 +60,7 @@ Allocation& Memory::add(void* base, Offset size) {
     }
     Allocation& allocation =
         by_base_.try_emplace(address, address, size, nullptr, devices_.count()).first->second;
+    allocation.padding_ = padded;
     set_state(allocation, std::make_shared<plan::Ownership>());
     stats_.count_memory(home, size);
     return allocation;
@@ -72,6 +79,26 @@ Allocation* Memory::find(const void* pointer) {
     if (next == by_base_.begin()) return nullptr;
     Allocation& allocation = std::prev(next)->second;
     return address <= allocation.base() + allocation.size() ? &allocation : nullptr;
+}
+
+Origin Memory::origin_of(const void* pointer) {
+    const char* const address = static_cast<const char*>(pointer);
+    const auto end_of = [](const Allocation& a) { return a.base() + a.size(); };
+    const auto above = by_base_.upper_bound(address);
+    const auto below = above == by_base_.begin() ? by_base_.end() : std::prev(above);
+    Allocation* const last = below == by_base_.end() ? nullptr : &below->second;
+    if (last && address < end_of(*last)) {
+        // Variables have no padding, so one may begin where another ends.
+        return {last, below != by_base_.begin() && end_of(std::prev(below)->second) == address};
+    }
+    if (last && address == end_of(*last)) return {last};
+
+    const bool in_padding = last && address < end_of(*last) + last->padding_;
+    if (above == by_base_.end() || above->first - address > padding / 2) {
+        return {in_padding ? last : nullptr};
+    }
+    if (in_padding || memory_type(address) == cudaMemoryTypeUnregistered) return {&above->second};
+    return {nullptr, true};
 }
 
 Allocation* Memory::find_variable(const void* symbol) {
@@ -163,9 +190,8 @@ void Memory::release(DeviceId device, char* address, Offset size) {
 }
 
 bool shared_with_host(const void* pointer) {
-    cudaPointerAttributes attributes{};
-    attempt([&] { return cudaPointerGetAttributes(&attributes, pointer); });
-    return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
+    const cudaMemoryType type = memory_type(pointer);
+    return type == cudaMemoryTypeManaged || type == cudaMemoryTypeHost;
 }
 
 }  // namespace gpupart::exec

@@ -23,8 +23,7 @@ namespace gpupart::exec {
 /// is a pointer into a neighbour. Replicas have this on both sides, which keeps their alignment.
 constexpr Offset padding = 512;
 
-/// An ownership that never changes. One that recurs is the same object, so plans can be cached by
-/// it.
+/// An ownership that never changes. One that recurs is the same object, a key for cached plans.
 using State = std::shared_ptr<const plan::Ownership>;
 
 class Allocation {
@@ -48,11 +47,18 @@ private:
     friend class Memory;
 
     Offset size_;
+    Offset padding_ = 0;  ///< What home has after the last byte.
     const void* symbol_;
     State settled_, state_;
     std::deque<State> recent_;
     double credit_ = 0;
     std::uint64_t credit_period_ = 0;
+};
+
+/// The allocation that a kernel's pointer was derived from.
+struct Origin {
+    Allocation* allocation = nullptr;
+    bool doubtful = false;  ///< It may also have been derived from a neighbour.
 };
 
 class Memory {
@@ -62,12 +68,14 @@ public:
     Memory& operator=(const Memory&) = delete;
     ~Memory();
 
-    /// Tracks what the program has just allocated at home.
-    Allocation& add(void* base, Offset size);
+    /// Tracks what the program has just allocated at home, with `padded` more bytes after it.
+    Allocation& add(void* base, Offset size, Offset padded);
     /// Stops tracking an allocation, and leaves its replicas for `release_retired`.
     void remove(Allocation& allocation);
     /// The allocation that a pointer points into or just past, or null.
     Allocation* find(const void* pointer);
+    /// Like `find`, but also for a pointer that lies a little outside, as `p - 1` does.
+    Origin origin_of(const void* pointer);
     /// Null for a managed variable, and for an address that is no variable.
     Allocation* find_variable(const void* symbol);
     bool holds_heap_memory() const { return by_base_.size() > variable_count_; }

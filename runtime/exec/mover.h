@@ -19,8 +19,7 @@ namespace gpupart::exec {
 
 class Mover {
 public:
-    /// Memory that a device keeps for the runtime's own use. It grows, and its contents do not
-    /// last.
+    /// Memory that a device keeps for the runtime. It grows, and its contents do not last.
     enum class Scratch { inbox, outbox, snapshots };
 
     Mover(Devices& devices, Lanes& lanes, Memory& memory, Stats& stats);

@@ -7,12 +7,12 @@ namespace gpupart::exec {
 
 Session::Session(const Settings& settings, int home_gpu, Stats& stats)
     : devices(settings, home_gpu),
-      lanes(devices),
+      lanes(devices, stats),
       memory(devices, stats),
       mover(devices, lanes, memory, stats),
       executor(devices, lanes, memory, mover, !settings.stats.empty() || traffic_observer),
       work(lanes, memory, mover, executor),
-      launcher(settings.split, devices, lanes, memory, executor, work),
+      launcher(settings.split, devices, lanes, memory, executor, work, stats),
       stats_(stats) {}
 
 Session::~Session() {

@@ -105,7 +105,9 @@ std::int64_t Stats::peak(int device) const {
 std::string Stats::json() const {
     std::ostringstream out = plain_stream();
     out << "{\"devices\": " << devices << ", \"peer_bytes\": " << peer_bytes
-        << ", \"link_test_bytes\": " << link_test_bytes << ", \"peak_device_bytes\": [";
+        << ", \"link_test_bytes\": " << link_test_bytes << ", \"plans\": " << plans
+        << ", \"joins\": " << joins << ", \"device_waits\": " << lane_waits
+        << ", \"peak_device_bytes\": [";
     for (int device = 0; device < devices; ++device) out << (device ? ", " : "") << peak(device);
     out << "],\n \"kernels\": [";
     const char* separator = "\n  ";

@@ -31,6 +31,9 @@ public:
     std::uint64_t peer_bytes = 0;
     std::uint64_t link_test_bytes = 0;  ///< Part of `peer_bytes`.
     std::uint64_t fetched_bytes = 0;    ///< Part of `peer_bytes`.
+    std::uint64_t plans = 0;            ///< Launches that missed the plan cache.
+    std::uint64_t joins = 0;            ///< Times that a program's stream waited for the lanes.
+    std::uint64_t lane_waits = 0;       ///< Times that one lane waited for another.
 
     /// The entry for a kernel's host stub; `name` is asked only when it is new.
     KernelStats& kernel(const void* function, FunctionRef<std::string()> name);

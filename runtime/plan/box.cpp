@@ -8,7 +8,9 @@ namespace gpupart::plan {
 namespace {
 
 /// Spans are cut off at this many bytes from the pointer, so that their sums fit in an Int.
-constexpr Int far = Int(1) << 100;
+constexpr Int far = Int(1) << 110;
+/// A span that reaches past this is *long*. No sum of shorter ones comes back from `far`.
+constexpr Int near = Int(1) << 96;
 /// A box is built exactly only if it is shorter than this, so that its offsets fit in an Offset.
 constexpr Int max_extent = Int(1) << 56;
 /// How many shifted copies may be united to build a box that overlaps itself.
@@ -22,22 +24,45 @@ Int gcd(Int a, Int b) { return b == 0 ? a : gcd(b, a % b); }
 struct Shape {
     Int size, low, high;
     std::vector<Span> spans;
+    bool exact = true;  ///< Otherwise it holds more than the box.
 };
+
+bool long_up(const Span& span) { return span.last >= unbounded || span.last > near / span.stride; }
+bool long_down(const Span& span) { return long_up({span.stride, -span.last, -span.first}); }
+
+/// Long spans that run in opposite directions can cancel anywhere, however far out, so they cannot
+/// be cut off. They are replaced by all multiples of their strides' gcd. False if there are none.
+bool merge_opposed(std::vector<Span>& spans) {
+    const auto is_short = [](const Span& span) { return !long_up(span) && !long_down(span); };
+    const auto first_long = std::partition(spans.begin(), spans.end(), is_short);
+    if (spans.end() - first_long < 2 || std::none_of(first_long, spans.end(), long_up) ||
+        std::none_of(first_long, spans.end(), long_down)) {
+        return false;
+    }
+    Int step = 0;
+    for (auto span = first_long; span != spans.end(); ++span) step = gcd(span->stride, step);
+    *first_long = {step, -unbounded, unbounded};
+    spans.erase(first_long + 1, spans.end());
+    return true;
+}
 
 /// Nothing if the box is too far out to compute with.
 std::optional<Shape> shape_of(const Box& box) {
-    if (box.offset > far || box.offset < -far) return std::nullopt;
+    if (box.offset > near || box.offset < -near) return std::nullopt;
     Shape shape{std::min(box.size, far), box.offset, box.offset, {}};
-    for (Span span : box.spans) {
-        if (span.stride == 0) continue;
-        if (span.stride < 0) span = {-span.stride, -span.last, -span.first};
+    shape.spans.reserve(box.spans.size());
+    for (const Span& span : box.spans) {
+        if (span.stride > 0) shape.spans.push_back(span);
+        if (span.stride < 0) shape.spans.push_back({-span.stride, -span.last, -span.first});
+    }
+    shape.exact = !merge_opposed(shape.spans);
+    for (Span& span : shape.spans) {
         const Int limit = far / span.stride;
         if (span.first > limit || span.last < -limit) return std::nullopt;
         span.first = span.first <= -unbounded ? -limit : std::max(span.first, -limit);
         span.last = span.last >= unbounded ? limit : std::min(span.last, limit);
         shape.low += span.stride * span.first;
         shape.high += span.stride * span.last;
-        shape.spans.push_back(span);
     }
     return shape;
 }
@@ -87,7 +112,7 @@ std::optional<Region> repeat(const Region& region, Repeat by) {
         return Region::range(0, region.end() + by.stride * (by.count - 1));
     }
     const auto k = Offset(ceil_div(region.end(), by.stride));
-    if (std::min(k, by.count) * Offset(region.complexity()) > max_interleaved && k > 1) {
+    if (k > 1 && std::min(k, by.count) * Int(region.complexity()) > max_interleaved) {
         return std::nullopt;
     }
     Region result;
@@ -179,7 +204,9 @@ ClippedBox clip(const Box& box, Offset base, Offset size, Offset unit) {
     std::optional<Shape> shape = shape_of(box);
     if (!shape) return {place(Region::range(-base, size - base)), false};
     if (!tighten(*shape, window)) return {};
-    if (const std::optional<Region> region = exact_region(*shape)) return {place(*region), true};
+    if (const std::optional<Region> region = exact_region(*shape)) {
+        return {place(*region), shape->exact};
+    }
     return {place(lattice_region(*shape, window)), false};
 }
 

@@ -104,16 +104,28 @@ std::optional<LaunchPlan> plan_split_launch(const LaunchRequest& request,
 }
 
 std::vector<unsigned> stray_arrays(const LaunchRequest& request, const std::vector<Box>& boxes) {
-    std::vector<bool> used(request.arrays.size()), inside(request.arrays.size());
+    struct Reach {
+        bool used = false, inside = false, backwards = false;
+    };
+    std::vector<Reach> reaches(request.arrays.size());
     for (const Box& box : boxes) {
-        if (inside[box.array] || extent_of(box) <= 0) continue;
-        used[box.array] = true;
-        inside[box.array] = request.arrays[box.array].allocation != Binding::unbound &&
-                            !request.clip(box).region.empty();
+        if (extent_of(box) <= 0) continue;
+        const Binding& array = request.arrays[box.array];
+        Reach& reach = reaches[box.array];
+        reach.used = true;
+        if (array.allocation == Binding::unbound) continue;
+        reach.inside = reach.inside || !request.clip(box).region.empty();
+        if (array.doubtful) {
+            Box before = box;
+            before.clamp.end = std::min<Int>(box.clamp.end, 0);
+            reach.backwards = reach.backwards || extent_of(before) > 0;
+        }
     }
     std::vector<unsigned> strays;
-    for (unsigned array = 0; array < used.size(); ++array) {
-        if (used[array] && !inside[array]) strays.push_back(array);
+    for (unsigned array = 0; array < reaches.size(); ++array) {
+        const Reach reach = reaches[array];
+        const bool matters = reach.used || request.arrays[array].doubtful;
+        if (matters && (!reach.inside || reach.backwards)) strays.push_back(array);
     }
     return strays;
 }

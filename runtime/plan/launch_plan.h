@@ -20,6 +20,8 @@ struct Binding {
     Offset offset = 0;
     Offset store_unit = 0;
     Reduction reduction{};
+    /// The pointer lies where two allocations meet, so it may be meant for the other.
+    bool doubtful = false;
 };
 
 struct BoundAllocation {
@@ -52,8 +54,8 @@ struct LaunchPlan {
     std::vector<std::vector<Box>> boxes;  ///< By partition: all that the plan knows of the kernel.
     std::vector<std::vector<Usage>> usages;  ///< By partition, then by allocation.
     std::vector<AllocationPlan> allocations;
-    std::vector<Offset>
-        store_units;  ///< By allocation: divides the size and offset of every store.
+    /// By allocation: divides the size and offset of every store.
+    std::vector<Offset> store_units;
 
     Offset fetched_bytes() const;
     Offset gathered_bytes() const;
@@ -68,7 +70,8 @@ std::optional<LaunchPlan> plan_split_launch(const LaunchRequest& request,
                                             const GpuLeaders& leaders);
 
 /// The arrays that the boxes use, but not within an allocation: those that are unbound, and those
-/// whose footprint misses its allocation altogether.
+/// whose footprint misses its allocation altogether. Also the doubtful ones, unless their footprint
+/// shows that they were bound rightly.
 std::vector<unsigned> stray_arrays(const LaunchRequest& request, const std::vector<Box>& boxes);
 
 std::uint64_t block_count(const Partition& partition);

@@ -1,1 +1,3 @@
-# Unit tests.
+gpupart_unit_test(plan_test
+                  SOURCES box_test.cpp coherence_test.cpp launch_test.cpp region_test.cpp
+                  LIBRARIES gpupart_plan)

@@ -1,0 +1,185 @@
+#include "runtime/plan/box.h"
+
+#include <gtest/gtest.h>
+
+#include "runtime/plan/usage.h"
+#include "test/unit/plan/model.h"
+
+namespace gpupart::plan {
+namespace {
+
+constexpr Clamp no_clamp{-unbounded, unbounded};
+
+Box box(Int offset, Int size, std::vector<Span> spans, Clamp clamp = no_clamp) {
+    return {0, Access::read, offset, size, std::move(spans), clamp};
+}
+
+/// Visits every element of the box.
+void mark(const Box& box, std::size_t span, Int at, Offset base, Bytes& bytes) {
+    if (span < box.spans.size()) {
+        const Span& s = box.spans[span];
+        for (Int i = s.first; i <= s.last; ++i) mark(box, span + 1, at + s.stride * i, base, bytes);
+        return;
+    }
+    for (Int byte = at; byte < at + box.size; ++byte) {
+        const bool inside = byte + base >= 0 && byte + base < Int(bytes.size());
+        if (inside && byte >= box.clamp.begin && byte < box.clamp.end) bytes[byte + base] = 1;
+    }
+}
+
+/// Whether the result is the set `expected`, or a superset that says so.
+testing::AssertionResult covers(const ClippedBox& clipped, const Bytes& expected) {
+    const Region& region = clipped.region;
+    const Bytes actual = bytes_of(region, Offset(expected.size()));
+    bool right = region.size() == count(actual);
+    for (std::size_t at = 0; at < expected.size(); ++at) {
+        right = right && (clipped.exact ? actual[at] == expected[at] : actual[at] >= expected[at]);
+    }
+    return right ? testing::AssertionSuccess() : testing::AssertionFailure() << region;
+}
+
+void expect_exactly(const ClippedBox& clipped, const Region& expected) {
+    EXPECT_TRUE(clipped.exact);
+    EXPECT_EQ(clipped.region, expected);
+}
+
+TEST(Box, AnUnboundedSpanIsTheWholeAllocation) {
+    expect_exactly(clip(box(0, 4, {{4, -unbounded, unbounded}}), 40, 1000), Region::range(0, 1000));
+    expect_exactly(clip(box(0, 4, {{4, 0, unbounded}}), 40, 1000), Region::range(40, 1000));
+    expect_exactly(clip(box(0, 4, {{-4, 0, unbounded}}), 40, 1000), Region::range(0, 44));
+}
+
+TEST(Box, AnUnboundedSpanKeepsItsStride) {
+    expect_exactly(clip(box(4, 4, {{12, -unbounded, unbounded}}), 24, 1200),
+                   strided(4, 4, 12, 100));
+}
+
+TEST(Box, TwoUnboundedSpansKeepTheirCommonStride) {
+    const Box both = box(0, 4, {{24, -unbounded, unbounded}, {16, -unbounded, unbounded}});
+    EXPECT_EQ(clip(both, 0, 800).region, strided(0, 4, 8, 100));
+}
+
+TEST(Box, AZeroStrideAddsNothingButCanEmptyTheBox) {
+    expect_exactly(clip(box(8, 4, {{0, -unbounded, unbounded}}), 0, 100), Region::range(8, 12));
+    EXPECT_TRUE(clip(box(8, 4, {{0, 1, 0}}), 0, 100).region.empty());
+}
+
+TEST(Box, AHugeStrideLeavesOneElement) {
+    for (const int bits : {40, 63, 64, 80, 99}) {
+        for (const Int stride : {Int(1) << bits, -(Int(1) << bits)}) {
+            EXPECT_EQ(clip(box(8, 4, {{stride, -unbounded, unbounded}}), 0, 100).region,
+                      Region::range(8, 12));
+        }
+    }
+}
+
+TEST(Box, FarOffsetsThatCancelAreExact) {
+    const Int far = Int(1) << 70;
+    expect_exactly(clip(box(-4 * far, 4, {{4, far, far + 9}}), 0, 100), Region::range(0, 40));
+}
+
+TEST(Box, AClampCutsTheLastRow) {
+    expect_exactly(clip(box(0, 16, {{64, 0, unbounded}}, {0, 136}), 0, 1000),
+                   strided(0, 16, 64, 2) | Region::range(128, 136));
+}
+
+TEST(Box, OvershootingTheAllocationIsClipped) {
+    expect_exactly(clip(box(-8, 4, {{4, 0, 999}}), 0, 100), Region::range(0, 100));
+    EXPECT_TRUE(clip(box(100, 4, {{4, 0, 999}}), 0, 100).region.empty());
+}
+
+TEST(Box, APointerMayLieBeforeItsAllocation) {
+    expect_exactly(clip(box(4, 4, {{4, 0, 9}}), -4, 100, 4), Region::range(0, 40));
+}
+
+TEST(Box, PartsOfAUnitAtTheEndAreLeftOut) {
+    EXPECT_EQ(clip(box(0, 8, {{8, 0, unbounded}}), 0, 100, 8).region, Region::range(0, 96));
+}
+
+TEST(Box, CostDoesNotGrowWithTheRows) {
+    // Visiting 2^40 rows, or 2^36 overlapping windows, would never end.
+    constexpr Offset rows = Offset(1) << 40, size = rows * 4096;
+    const Region tile = clip(box(4, 4, {{4096, 0, rows - 1}, {4, 0, 99}}), 0, size).region;
+    EXPECT_EQ(tile.size(), rows * 400);
+    EXPECT_LE(tile.complexity(), 3U);
+
+    const Box windows = box(0, 4, {{8, 0, 4}, {4096, -2, 2}, {4096, 2, rows / 16 - 3}});
+    const ClippedBox clipped = clip(windows, 0, size);
+    EXPECT_TRUE(clipped.exact);
+    EXPECT_EQ(clipped.region.size(), rows / 16 * 20);
+    EXPECT_LE(clipped.region.complexity(), 4U);
+}
+
+TEST(Box, RandomBoxesAgreeWithTheModel) {
+    constexpr Offset size = 300;
+    int exact = 0;
+    for (unsigned seed = 0; seed < 6000; ++seed) {
+        Random random(seed);
+        Box b = box(random.between(-60, 60), random.between(0, 6), {});
+        for (Offset spans = random.between(0, 3); spans > 0; --spans) {
+            const Offset first = random.between(-6, 4);
+            b.spans.push_back({random.between(-40, 40), first, first + random.between(-1, 9)});
+        }
+        if (random.one_in(3)) b.clamp = {random.between(-200, 50), random.between(-50, 200)};
+        const Offset base = random.between(-8, size);
+        Bytes expected(size);
+        mark(b, 0, b.offset, base, expected);
+        const ClippedBox clipped = clip(b, base, size);
+        ASSERT_TRUE(covers(clipped, expected)) << "seed " << seed;
+        exact += int(clipped.exact);
+    }
+    EXPECT_GT(exact, 5700);
+}
+
+TEST(Box, ExtremeBoxesHoldTheirElementsNearThePointer) {
+    constexpr Offset size = 200;
+    for (unsigned seed = 0; seed < 4000; ++seed) {
+        Random random(seed);
+        const auto extreme = [&](Offset most_bits) {
+            const Int value = random.one_in(2) ? Int(random.between(0, 12))
+                                               : (Int(1) << random.between(30, most_bits)) +
+                                                     random.between(-1, 1);
+            return random.one_in(2) ? value : -value;
+        };
+        const auto bound = [&] { return random.one_in(3) ? unbounded : extreme(126); };
+        Box b = box(random.one_in(4) ? extreme(120) : 0, random.between(1, 8), {});
+        for (Offset spans = random.between(1, 3); spans > 0; --spans) {
+            b.spans.push_back({extreme(120), -bound(), bound()});
+        }
+        if (random.one_in(4)) b.clamp = {-bound(), bound()};
+
+        Box near = b;
+        for (Span& span : near.spans) {
+            span = {span.stride, std::max<Int>(span.first, -4), std::min<Int>(span.last, 4)};
+        }
+        Bytes expected(size);
+        mark(near, 0, near.offset, size / 2, expected);
+        ASSERT_TRUE(covers({clip(b, size / 2, size).region, false}, expected)) << "seed " << seed;
+        ASSERT_TRUE(count(expected) == 0 || extent_of(b) > 0) << "seed " << seed;
+    }
+}
+
+TEST(Usage, AWidenedBoxIsNoMustWrite) {
+    Usage usage;
+    usage.add(Access::must_write, {Region::range(0, 8), true});
+    usage.add(Access::must_write, {Region::range(16, 64), false});
+    EXPECT_EQ(usage.must_write, Region::range(0, 8));
+    EXPECT_EQ(usage.write, Region::range(0, 8) | Region::range(16, 64));
+}
+
+TEST(Usage, PastTheBudgetMaySetsWidenAndMustSetsStopGrowing) {
+    Usage usage;
+    Region all;
+    for (Offset i = 0; i < 2 * Offset(footprint_budget); ++i) {
+        const Region byte = Region::range(2 * i * i, 2 * i * i + 1);
+        usage.add(Access::must_write, {byte, true});
+        all |= byte;
+    }
+    EXPECT_LE(usage.write.complexity(), footprint_budget);
+    EXPECT_LE(usage.must_write.complexity(), footprint_budget);
+    EXPECT_TRUE((all - usage.write).empty());
+    EXPECT_TRUE((usage.must_write - all).empty());
+}
+
+}  // namespace
+}  // namespace gpupart::plan
