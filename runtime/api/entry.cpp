@@ -199,7 +199,11 @@ cudaError_t Entry::forward(exec::Forward call) const {
 
 void Entry::step_aside(const std::string& reason) {
     if (runtime_.aside) return;
-    if (runtime_.session) runtime_.session->hand_over();
+    if (runtime_.session) {
+        runtime_.session->hand_over();
+        // Only the session knows of a fault on another device, and must go on reporting it.
+        if (runtime_.session->devices.fault() != cudaSuccess) return;
+    }
     // Freeing memory would break a capture, so then the session is left standing.
     if (runtime_.captures.empty()) reset();
     runtime_.reason = reason;

@@ -73,6 +73,10 @@ Devices::~Devices() {
             select(device);
             cudaStreamDestroy(streams_[device]);
         }
+        // The program can recover from a fault by a reset, but knows only of home.
+        for (DeviceId device = 1; fault_ && started() && device < gpu_count(); ++device) {
+            if (select_gpu(gpu(device)) == cudaSuccess) cudaDeviceReset();
+        }
         return cudaSuccess;
     });
 }

@@ -1,0 +1,130 @@
+"""Runs each scenario of a test program as the comments in its source say.
+
+    // SCENARIO name: CLAIM; CLAIM; ...
+
+Every scenario must succeed on 1, 2, 3, 4 and 8 simulated GPUs, with and without peer access; real
+GPUs are slow to start, and there 4 devices do. The claims are held against the statistics of the runs
+on 4 devices:
+
+    split KERNEL...          every launch of these kernels is split
+    home KERNEL: WORDS       no launch is, and the reason holds these words
+    some KERNEL N: WORDS     N launches are, and the reason for the others holds these words
+    A == B, A <= B           sums of products of numbers, keys of the statistics, `moved` (peer
+                             bytes but for link tests) and `fetched:KERNEL`
+
+Two more say where it runs:
+
+    with NAME=VALUE...       only on 4 devices, with these settings (GPUPART_ is left out)
+    simulated                not on real GPUs, as is implied by a setting of the simulator
+"""
+
+import argparse
+import json
+import math
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from support.runs import Failure, Machine, Program, command_line, execute, require, run_main
+
+Stats = dict[str, Any]
+JUDGED_DEVICES = 4
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    claims: list[str]
+    settings: dict[str, str]
+    simulated_only: bool
+
+
+def scenarios_of(source: Path) -> list[Scenario]:
+    """A line that begins with `//   ` continues the one before."""
+    text = source.read_text().replace("\n//   ", " ")
+    scenarios = []
+    for name, line in re.findall(r"^// SCENARIO (\w+):(.*)$", text, re.MULTILINE):
+        parts = [part.strip() for part in line.split(";") if part.strip()]
+        words = [word for part in parts if part.startswith("with ") for word in part.split()[1:]]
+        settings = dict(f"GPUPART_{word}".split("=") for word in words)
+        claims = [part for part in parts if not part.startswith(("with ", "simulated"))]
+        simulated = "simulated" in parts or any(word.startswith("SIM_") for word in words)
+        scenarios.append(Scenario(name, claims, settings, simulated))
+    defined = set(re.findall(r"SCENARIO\((\w+)\)", text))
+    require(defined == {s.name for s in scenarios}, "each scenario needs a SCENARIO comment")
+    return scenarios
+
+
+def kernels_named(stats: Stats, name: str) -> list[Stats]:
+    found = [k for k in stats["kernels"] if re.search(rf"\b{name}\b", k["name"])]
+    require(bool(found), f"no kernel named {name} ran")
+    return found
+
+
+def figure(stats: Stats, key: str) -> int:
+    if key.isdigit():
+        return int(key)
+    if key == "moved":
+        return int(stats["peer_bytes"] - stats["link_test_bytes"])
+    if key.startswith("fetched:"):
+        return sum(k["fetched_bytes"] for k in kernels_named(stats, key.partition(":")[2]))
+    return int(stats[key])
+
+
+def evaluate(stats: Stats, formula: str) -> int:
+    terms = formula.split(" + ")
+    return sum(math.prod(figure(stats, key) for key in term.split(" * ")) for term in terms)
+
+
+def holds(claim: str, stats: Stats) -> bool:
+    if claim.startswith("split "):
+        kernels = [k for name in claim.split()[1:] for k in kernels_named(stats, name)]
+        return all(k["split_launches"] == k["launches"] for k in kernels)
+    if match := re.fullmatch(r"(?:home (\w+)|some (\w+) (\d+)): (.*)", claim):
+        return all(
+            k["split_launches"] == int(match[3] or 0) and match[4] in (k["reason"] or "")
+            for k in kernels_named(stats, match[1] or match[2])
+        )
+    if match := re.fullmatch(r"(.+) ([=<]=) (.+)", claim):
+        actual, limit = evaluate(stats, match[1]), evaluate(stats, match[3])
+        return actual == limit if match[2] == "==" else actual <= limit
+    raise Failure(f"cannot read the claim '{claim}'")
+
+
+def check(program: Program, scenario: Scenario) -> None:
+    command = [program.path, scenario.name]
+    every_machine = program.simulated and not scenario.settings
+    for machine in program.machines() if every_machine else [Machine(JUDGED_DEVICES)]:
+        settings = machine.environment() | scenario.settings
+        with tempfile.NamedTemporaryFile("r") as file:
+            output = execute(command, settings | {"GPUPART_STATS": file.name})
+            text = file.read()
+        line = command_line(command, settings)
+        require("ok" in output.splitlines(), f"{line}\nprinted {output}")
+        for claim in scenario.claims if machine.devices == JUDGED_DEVICES else []:
+            require(holds(claim, json.loads(text)), f"{line}\nnot true: {claim}\n{text}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--gpu", action="store_true", help="the program is built for real GPUs")
+    parser.add_argument("source", type=Path)
+    parser.add_argument("program")
+    options = parser.parse_args()
+    failures = []
+    for scenario in scenarios_of(options.source):
+        if options.gpu and scenario.simulated_only:
+            continue
+        try:
+            check(Program(options.program, simulated=not options.gpu), scenario)
+        except Failure as failure:
+            failures.append(str(failure))
+    require(not failures, "\n".join(failures))
+
+
+if __name__ == "__main__":
+    run_main(main)
