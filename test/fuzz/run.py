@@ -20,12 +20,14 @@ from support.runs import UNSPLIT, Failure, Machine, Program, Run, execute, requi
 INPUTS = Path(__file__).resolve().parent / "Inputs"
 COMPILER = ("gpupart-nvcc", "--sim", "--strict", "-w", f"-I{INPUTS}")
 MIN_SPLIT_SHARE = 0.8  # A kernel that stays on one GPU tests little.
+QUIRKS = [("GPUPART_SIM_GPUS", "2"), ("GPUPART_SIM_MAX_PEERS", "1"), ("GPUPART_SIM_PEER", "broken")]
 
 
 def machines(seed: int) -> list[Machine]:
     random = Random(seed)
-    counts = [2, 8, *random.sample(range(3, 8), 2)]
-    return [Machine(n, random.random() < 0.5, home=random.randrange(n)) for n in counts]
+    *counts, last = 2, 8, *random.sample(range(3, 8), 2)
+    plain = [Machine(n, random.random() < 0.5, home=random.randrange(n)) for n in counts]
+    return [*plain, Machine(last, quirk=random.choice(QUIRKS))]
 
 
 def first_difference(actual: str, expected: str) -> str:

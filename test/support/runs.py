@@ -40,6 +40,7 @@ class Machine:
     peer_access: bool = True
     split: str = "always"
     home: int = 0  # Only the simulator can choose it.
+    quirk: tuple[str, str] | None = None  # A further variable, or another value for one below.
 
     def environment(self) -> dict[str, str]:
         return {
@@ -48,7 +49,7 @@ class Machine:
             "GPUPART_SIM_GPUS": str(self.devices),
             "GPUPART_SIM_HOME": str(self.home),
             "GPUPART_SIM_PEER": "on" if self.peer_access else "off",
-        }
+        } | dict([self.quirk] if self.quirk else [])
 
 
 UNSPLIT = Machine(1, split="never")
