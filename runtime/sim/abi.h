@@ -24,6 +24,8 @@ enum Register : unsigned {
     lane_index = 12,
     warp_index,
     dynamic_shared_size,
+    multiprocessor_index,
+    multiprocessor_count,
     grid_workspace_high,  // Where cooperative groups keep the barrier of a cooperative launch.
     grid_workspace_low,
     register_count
@@ -127,12 +129,15 @@ enum class Space : Word { global, shared, local, constant };
 
 constexpr Word max_threads_per_block = 1024;
 constexpr Word max_shared_size = Word{227} * 1024;
+/// Each block has this much more, which cooperative groups use for tiles of several warps.
+constexpr Word reserved_shared_size = 1024;
 
 // Numbers cross this interface as their bits.
 extern "C" {
 
 extern std::uint32_t gpupart_sim_registers[register_count];
 extern unsigned char gpupart_sim_dynamic_shared[max_shared_size];
+extern unsigned char gpupart_sim_reserved_shared[reserved_shared_size];
 
 void gpupart_sim_register(const Module* module);
 

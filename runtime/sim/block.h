@@ -41,7 +41,6 @@ public:
     std::vector<Thread>& threads() { return threads_; }
 
     void end(Thread& thread);
-    void yield(Thread& thread) { ready_.push_back(&thread); }
     /// With BarrierOp::arrive the thread is counted, but not put aside.
     void barrier(Thread& thread, BarrierOp op, Word number, Word count, bool predicate);
     void warp_operation(Thread& thread, WarpOp op, std::uint32_t mask, LaneOperands operands);

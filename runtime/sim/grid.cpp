@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -16,6 +17,7 @@ namespace gpupart::sim {
 
 std::uint32_t gpupart_sim_registers[register_count];
 alignas(1024) unsigned char gpupart_sim_dynamic_shared[max_shared_size];
+alignas(1024) unsigned char gpupart_sim_reserved_shared[reserved_shared_size];
 
 namespace {
 
@@ -96,9 +98,11 @@ cudaError_t Grid::run() {
     set_registers(block_size, launch_.block);
     set_registers(grid_size, launch_.grid);
     gpupart_sim_registers[dynamic_shared_size] = launch_.dynamic_shared;
+    gpupart_sim_registers[multiprocessor_count] = multiprocessors;
     gpupart_sim_registers[grid_workspace_high] = launch_.workspace >> 32;
     gpupart_sim_registers[grid_workspace_low] = launch_.workspace;
     fill_with_garbage(gpupart_sim_dynamic_shared, launch_.dynamic_shared, launch_.gpu);
+    fill_with_garbage(gpupart_sim_reserved_shared, reserved_shared_size, launch_.gpu);
 
     start_next(*resident_.emplace_back(std::make_unique<Block>(launch_.block)));
     while (!resident_.empty()) {
@@ -127,6 +131,7 @@ void Grid::start_next(Block& block) {
 /// Runs the block until it ends, faults, or seems to wait for another block.
 void Grid::run_block() {
     set_registers(block_index, block().index);
+    gpupart_sim_registers[multiprocessor_index] = block().index.x % multiprocessors;
     unsigned turns = launch_.workspace != 0 ? turns_per_cooperative_block : turns_per_block;
     for (turns_ = 0; turns_ < turns && !block().finished() && fault_ == cudaSuccess;) {
         Thread* next = block().next();
@@ -192,6 +197,7 @@ void Grid::enter(Thread& thread) {
 std::vector<Region> Grid::shared_memory() const {
     std::vector<Region> regions = program().shared_variables();
     regions.push_back({gpupart_sim_dynamic_shared, launch_.dynamic_shared});
+    regions.push_back({gpupart_sim_reserved_shared, reserved_shared_size});
     return regions;
 }
 
@@ -249,7 +255,8 @@ Word gpupart_sim_converge(Word place) {
 
 void gpupart_sim_poll() {
     if (!running->poll()) return;
-    running->block().yield(running->thread());
+    // At the last place of all, so that it holds up no lane that it may be waiting for.
+    running->block().converge(running->thread(), std::numeric_limits<Word>::max());
     running->wait();
 }
 

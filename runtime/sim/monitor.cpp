@@ -127,7 +127,8 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
 std::optional<Region> Monitor::own_region(Word address) const {
     if (machine_.memory.is_device_address(address)) return std::nullopt;
     for (Region region :
-         {thread_stack(), Region{gpupart_sim_dynamic_shared, launch_.dynamic_shared}})
+         {thread_stack(), Region{gpupart_sim_dynamic_shared, launch_.dynamic_shared},
+          Region{gpupart_sim_reserved_shared, reserved_shared_size}})
         if (holds(region, address)) return region;
     if (const Region* region = program().shared_at(address)) return *region;
     if (const Region* region = program().table_at(address)) return *region;

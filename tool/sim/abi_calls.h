@@ -31,6 +31,12 @@ inline llvm::Value* from_word(Builder& builder, llvm::Value* value, llvm::Type* 
     return builder.CreateBitCast(value, type);
 }
 
+inline llvm::Constant* register_file(Builder& builder) {
+    return builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
+        (abi_prefix + "registers").str(),
+        llvm::ArrayType::get(builder.getInt32Ty(), sim::register_count));
+}
+
 /// Calls gpupart_sim_NAME. The result means nothing if that function has none.
 inline llvm::CallInst* call_abi(Builder& builder, llvm::StringRef name,
                                 llvm::ArrayRef<llvm::Value*> arguments = {}) {

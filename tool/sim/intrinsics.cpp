@@ -26,6 +26,8 @@ constexpr std::pair<const char*, const char*> spellings[] = {
     {R"(redux\.sync\.([a-z]+))", R"(redux.sync.\1.s32)"},
     {R"(atomic\.([a-z]+)\.gen\.f\.[a-z]+\.f(..)\..*)", R"(atom.\1.f\2)"},
     {R"(atomic\.([a-z]+)\.gen\.i\.[a-z]+\.i(..)\..*)", R"(atom.\1.<sign>\2)"},
+    {R"(cp\.async\.(commit|wait)\..*)", "cp.async.wait_all"},
+    {R"(cp\.async\.(c.)\.shared\.global\.([0-9]+))", R"(cp.async.\1.shared.global $0, $1, \2)"},
     {R"(lohi\.i2d)", "mov.b64 $0, {$1, $2}"},
     {R"(d2i\.lo)", "mov.b64 {$0, _}, $1"},
     {R"(d2i\.hi)", "mov.b64 {_, $0}, $1"},
@@ -38,7 +40,7 @@ constexpr std::pair<const char*, const char*> spellings[] = {
     {R"(saturate(\.ftz)?\.(.))", R"(cvt.sat\1.<\2>.<\2>)"},
     {R"(f(min|max|abs)(\.ftz)?\.([a-z0-9]+))", R"(\1\2.<\3>)"},
     {R"(mulhi\.([a-z]+))", R"(mul.hi.<\1>)"},
-    {R"(prmt)", "prmt.b32"},
+    {R"(prmt|fns)", R"(\0.b32)"},
     {R"((.*)\.(f|d|u?i|u?ll))", R"(\1.<\2>)"},
     {R"((.*))", R"(\1)"},
 };

@@ -96,9 +96,14 @@ void resolve_function(Function& function, bool relocatable) {
     llvm::StringRef provided = llvm::StringSwitch<llvm::StringRef>(name)
                                    .Cases({"vprintf", "malloc", "free"}, name)
                                    .Case("__assertfail", "assert")
+                                   .Cases({"_Znwm", "_Znam"}, "malloc")  // new and new[]
+                                   .Cases({"_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm"}, "free")
                                    .Default("");
     if (!provided.empty()) {
-        function.setName((abi_prefix + provided).str());
+        std::string symbol = (abi_prefix + provided).str();
+        if (Function* same = function.getParent()->getFunction(symbol))
+            return function.replaceAllUsesWith(same);
+        function.setName(symbol);
         return function.setDSOLocal(false);
     }
     if (relocatable && !name.starts_with("cuda") && !name.starts_with("__")) return;

@@ -27,16 +27,14 @@ std::optional<Type> parse_type(llvm::StringRef text) {
         type.kind = Type::unsigned_integer;
     else if (!text.consume_front("b"))
         return std::nullopt;
-    if (type.is_float() && text == "16x2") return Type{type.kind, 16, 2};
+    if (text == "16x2") return Type{type.kind, 16, 2};
     if (text.getAsInteger(10, type.bits) || type.bits > 64) return std::nullopt;
     return type;
 }
 
 llvm::Value* load_register(Builder& b, unsigned index) {
-    llvm::Constant* registers = b.GetInsertBlock()->getModule()->getOrInsertGlobal(
-        (abi_prefix + "registers").str(),
-        llvm::ArrayType::get(b.getInt32Ty(), sim::register_count));
-    return b.CreateLoad(b.getInt32Ty(), b.CreateConstGEP1_32(b.getInt32Ty(), registers, index));
+    return b.CreateLoad(b.getInt32Ty(),
+                        b.CreateConstGEP1_32(b.getInt32Ty(), register_file(b), index));
 }
 
 /// The lanes that stand in `relation` to this one.
@@ -124,6 +122,8 @@ llvm::Value* Step::read_special(const std::string& term) {
         {"%laneid", sim::lane_index},
         {"%warpid", sim::warp_index},
         {"%dynamic_smem_size", sim::dynamic_shared_size},
+        {"%smid", sim::multiprocessor_index},
+        {"%nsmid", sim::multiprocessor_count},
         {"%envreg1", sim::grid_workspace_high},
         {"%envreg2", sim::grid_workspace_low}};
     auto [base, axis] = llvm::StringRef(term).split('.');
@@ -133,6 +133,10 @@ llvm::Value* Step::read_special(const std::string& term) {
         return load_register(b, found->second + offset);
     }
     if (base.consume_front("%lanemask_")) return lane_mask(b, base);
+    if (base == "%reserved_smem_offset_1")
+        return b.GetInsertBlock()->getModule()->getOrInsertGlobal(
+            (abi_prefix + "reserved_shared").str(),
+            llvm::ArrayType::get(b.getInt8Ty(), sim::reserved_shared_size));
     if (base == "WARP_SZ" || base == "%warpsize") return b.getInt32(32);
     require(base == "%clock" || base == "%clock64" || base == "%globaltimer");
     return call_abi(b, "clock");
@@ -190,7 +194,8 @@ void translate(Builder& b, const ptx::Registers& registers, const ptx::Instructi
         b.CreateCondBr(step.read(instruction.guard, ptx::predicate), guarded, after);
         b.SetInsertPoint(guarded);
     }
-    ptx::require(translate_thread(step) || translate_float(step) || translate_integer(step));
+    ptx::require(translate_thread(step) || translate_float(step) || translate_packed(step) ||
+                 translate_integer(step));
     ptx::require(step.all_taken());
     if (after == nullptr) return;
     b.CreateBr(after);

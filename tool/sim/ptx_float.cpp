@@ -77,31 +77,6 @@ Rounding take_rounding(Step& step) {
     return static_cast<Rounding>(std::max(step.take_any({"rn", "rz", "rm", "rp"}), 0));
 }
 
-Value* rounded_operation(Builder& b, FloatOp op, Type type, Rounding rounding,
-                         llvm::SmallVector<Value*> bits) {
-    bits.resize(3, bits.front());
-    if (rounding != Rounding::nearest || type.bits == 16)
-        return b.CreateTrunc(call_abi(b, "float",
-                                      {word(b, op), word(b, number_of(type)), word(b, rounding),
-                                       bits[0], bits[1], bits[2]}),
-                             b.getIntNTy(type.bits));
-    Value *x = real(b, bits[0], type), *y = real(b, bits[1], type);
-    switch (op) {
-    case FloatOp::add:
-        return bits_of(b, b.CreateFAdd(x, y), type);
-    case FloatOp::subtract:
-        return bits_of(b, b.CreateFSub(x, y), type);
-    case FloatOp::multiply:
-        return bits_of(b, b.CreateFMul(x, y), type);
-    case FloatOp::divide:
-        return bits_of(b, b.CreateFDiv(x, y), type);
-    case FloatOp::fma:
-        return bits_of(b, b.CreateFMA(x, y, real(b, bits[2], type)), type);
-    default:
-        return bits_of(b, b.CreateUnaryIntrinsic(Intrinsic::sqrt, x), type);
-    }
-}
-
 Value* operation(Step& step, Type type, Rounding rounding, const llvm::SmallVector<Value*>& bits) {
     static const std::map<std::string, FloatOp> rounded = {
         {"add", FloatOp::add}, {"sub", FloatOp::subtract}, {"mul", FloatOp::multiply},
@@ -125,6 +100,8 @@ Value* operation(Step& step, Type type, Rounding rounding, const llvm::SmallVect
         Value* inverse = b.CreateFDiv(llvm::ConstantFP::get(b.getDoubleTy(), 1), root);
         return bits_of(b, b.CreateFPTrunc(inverse, x->getType()), type);
     }
+    if (step.name == "copysign")
+        return bits_of(b, b.CreateCopySign(real(b, bits.back(), type), x), type);
     auto found = functions.find(step.name);
     require(found != functions.end() && bits.size() == (step.name.front() == 'm' ? 2 : 1));
     return bits_of(b,
@@ -134,10 +111,26 @@ Value* operation(Step& step, Type type, Rounding rounding, const llvm::SmallVect
                    type);
 }
 
+/// Negative numbers become zero.
+Value* rectified(Builder& b, Value* bits, Type type) {
+    Value* value = real(b, bits, type);
+    return b.CreateSelect(b.CreateFCmpOLE(value, llvm::ConstantFP::get(value->getType(), 0)),
+                          b.getIntN(type.bits, 0), bits);
+}
+
+/// The first of the sources that is a NaN, or else `result`.
+Value* with_nans(Builder& b, Value* result, const llvm::SmallVector<Value*>& sources, Type type) {
+    for (Value* bits : llvm::reverse(sources))
+        result =
+            b.CreateSelect(b.CreateFCmpUNO(real(b, bits, type), real(b, bits, type)), bits, result);
+    return result;
+}
+
 void arithmetic(Step& step) {
     Type type = step.type();
     Rounding rounding = take_rounding(step);
     bool flush = step.take("ftz"), saturate = step.take("sat");
+    bool rectify = step.take("relu"), keep_nans = step.take_any({"NaN", "nan"}) >= 0;
     step.take_any({"approx", "full"});
     require(step.operand_count() > 1);
     write_lanes(step, type, type.lanes, [&](unsigned lane) {
@@ -146,6 +139,8 @@ void arithmetic(Step& step) {
             sources.push_back(read_lane(step, i, type, lane, flush));
         Value* result = operation(step, type.lane(), rounding, sources);
         if (flush) result = flushed(step.b, result, type);
+        if (keep_nans) result = with_nans(step.b, result, sources, type);
+        if (rectify) result = rectified(step.b, result, type);
         return saturate ? saturated(step.b, result, type) : result;
     });
 }
@@ -231,6 +226,31 @@ void compare(Step& step) {
 }
 
 }  // namespace
+
+Value* rounded_operation(Builder& b, FloatOp op, Type type, Rounding rounding,
+                         llvm::SmallVector<Value*> bits) {
+    bits.resize(3, bits.front());
+    if (rounding != Rounding::nearest || type.bits == 16)
+        return b.CreateTrunc(call_abi(b, "float",
+                                      {word(b, op), word(b, number_of(type)), word(b, rounding),
+                                       bits[0], bits[1], bits[2]}),
+                             b.getIntNTy(type.bits));
+    Value *x = real(b, bits[0], type), *y = real(b, bits[1], type);
+    switch (op) {
+    case FloatOp::add:
+        return bits_of(b, b.CreateFAdd(x, y), type);
+    case FloatOp::subtract:
+        return bits_of(b, b.CreateFSub(x, y), type);
+    case FloatOp::multiply:
+        return bits_of(b, b.CreateFMul(x, y), type);
+    case FloatOp::divide:
+        return bits_of(b, b.CreateFDiv(x, y), type);
+    case FloatOp::fma:
+        return bits_of(b, b.CreateFMA(x, y, real(b, bits[2], type)), type);
+    default:
+        return bits_of(b, b.CreateUnaryIntrinsic(Intrinsic::sqrt, x), type);
+    }
+}
 
 bool translate_float(Step& step) {
     if (step.name == "set" || step.name == "setp")

@@ -148,16 +148,6 @@ Value* dot_product(Step& step) {
     return result;
 }
 
-Value* clamp_to(Builder& b, Value* value, Type type) {
-    unsigned width = value->getType()->getIntegerBitWidth();
-    llvm::APInt low = type.is_signed() ? llvm::APInt::getSignedMinValue(type.bits).sext(width)
-                                       : llvm::APInt::getZero(width);
-    llvm::APInt high = llvm::APInt::getLowBitsSet(width, type.bits - (type.is_signed() ? 1 : 0));
-    return b.CreateBinaryIntrinsic(Intrinsic::smin,
-                                   b.CreateBinaryIntrinsic(Intrinsic::smax, value, b.getInt(low)),
-                                   b.getInt(high));
-}
-
 Value* convert(Step& step) {
     Type to = step.type(0);
     Value* value = read_wide(step, 1, step.type(1));
@@ -183,10 +173,57 @@ Value* unary(Step& step) {
 
 template <Intrinsic::ID id>
 Value* extreme(Step& step) {
-    return step.b.CreateBinaryIntrinsic(id, source(step, 1), source(step, 2));
+    Value* result = step.b.CreateBinaryIntrinsic(id, source(step, 1), source(step, 2));
+    return step.take("relu") ? clamp_to(step.b, result, {Type::unsigned_integer, 32}) : result;
+}
+
+/// fns: the position of the n-th set bit from a base, counting up or down; -1 if there is none.
+Value* find_nth_bit(Step& step) {
+    Builder& b = step.b;
+    Value *mask = step.read(1, b32), *base = step.read(2, b32), *offset = step.read(3, b32);
+    Value* down = b.CreateIsNeg(offset);
+    Value* wanted = b.CreateBinaryIntrinsic(Intrinsic::umax, absolute(b, offset), b.getInt32(1));
+    Value *seen = b.getInt32(0), *result = b.getInt32(-1);
+    for (unsigned distance = 0; distance < 32; ++distance) {
+        Value* at =
+            b.CreateAdd(base, b.CreateSelect(down, b.getInt32(-distance), b.getInt32(distance)));
+        Value* counts =
+            b.CreateAnd(b.CreateICmpULT(at, b.getInt32(32)),
+                        b.CreateTrunc(b.CreateLShr(mask, b.CreateAnd(at, 31)), b.getInt1Ty()));
+        if (distance > 0) counts = b.CreateAnd(counts, b.CreateIsNotNull(offset));
+        seen = b.CreateAdd(seen, b.CreateZExt(counts, b.getInt32Ty()));
+        result = b.CreateSelect(b.CreateAnd(counts, b.CreateICmpEQ(seen, wanted)), at, result);
+    }
+    return result;
+}
+
+/// lop3: bit `4a + 2b + c` of the table is the result for the sources' bits a, b and c.
+Value* look_up(Step& step) {
+    Builder& b = step.b;
+    Value* result = b.getInt32(0);
+    for (unsigned row = 0; row < 8; ++row) {
+        Value* term = b.CreateNeg(b.CreateAnd(b.CreateLShr(step.read(4, b32), row), 1));
+        for (unsigned i = 1; i <= 3; ++i) {
+            Value* bits = step.read(i, b32);
+            term = b.CreateAnd(term, (row >> (3 - i) & 1) != 0 ? bits : b.CreateNot(bits));
+        }
+        result = b.CreateOr(result, term);
+    }
+    return result;
 }
 
 }  // namespace
+
+Value* clamp_to(Builder& b, Value* value, Type type) {
+    unsigned width = value->getType()->getScalarSizeInBits();
+    llvm::APInt low = type.is_signed() ? llvm::APInt::getSignedMinValue(type.bits).sext(width)
+                                       : llvm::APInt::getZero(width);
+    llvm::APInt high = llvm::APInt::getLowBitsSet(width, type.bits - (type.is_signed() ? 1 : 0));
+    value = b.CreateBinaryIntrinsic(Intrinsic::smax, value,
+                                    llvm::ConstantInt::get(value->getType(), low));
+    return b.CreateBinaryIntrinsic(Intrinsic::smin, value,
+                                   llvm::ConstantInt::get(value->getType(), high));
+}
 
 bool translate_integer(Step& step) {
     using llvm::Instruction;
@@ -220,6 +257,8 @@ bool translate_integer(Step& step) {
         {"bfe", extract_field},
         {"bfi", insert_field},
         {"bfind", find_bit},
+        {"fns", find_nth_bit},
+        {"lop3", look_up},
         {"clz", leading_zeros},
         {"popc", unary<Intrinsic::ctpop>},
         {"brev", unary<Intrinsic::bitreverse>},

@@ -26,7 +26,7 @@ struct Type {
 
     Kind kind;
     unsigned bits;       ///< Of one lane.
-    unsigned lanes = 1;  ///< Two for f16x2 and bf16x2.
+    unsigned lanes = 1;  ///< Two for f16x2, s16x2 and the like.
 
     bool is_signed() const { return kind == signed_integer; }
     bool is_float() const { return kind == ieee || kind == bfloat; }
@@ -72,8 +72,16 @@ private:
     std::vector<Type> types_;
 };
 
+/// The nearest value that the integer type can hold. `value` is signed, and wider.
+llvm::Value* clamp_to(Builder& b, llvm::Value* value, Type type);
+
+/// Takes and returns the bits of one lane.
+llvm::Value* rounded_operation(Builder& b, sim::FloatOp op, Type type, sim::Rounding rounding,
+                               llvm::SmallVector<llvm::Value*> bits);
+
 // Each returns false if the instruction is not of its kind.
 bool translate_integer(Step& step);
+bool translate_packed(Step& step);
 bool translate_float(Step& step);
 bool translate_thread(Step& step);
 

@@ -12,8 +12,8 @@ using sim::WarpOp;
 
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
-/// One thread runs at a time, so every order and scope holds, and there are no caches. The shared
-/// and local spaces are missing on purpose: their addresses may have been cut to 32 bits.
+/// One thread runs at a time, so every order and scope holds, and there are no caches. The local
+/// space is missing on purpose: its addresses may have been cut to 32 bits.
 void ignore_memory_hints(Step& step) {
     while (step.take_any(
                {"global",  "const", "weak",  "relaxed",  "acquire",  "release",
@@ -21,6 +21,22 @@ void ignore_memory_hints(Step& step) {
                 "nc",      "ca",    "cg",    "cs",       "lu",       "cv",
                 "wb",      "wt",    "noftz", "L2::128B", "L2::256B", "L1::no_allocate"}) >= 0) {
     }
+}
+
+/// An address in the shared space may have been cut to 32 bits. All shared variables are static
+/// data, so they lie within 2 GiB of the registers.
+Value* widen_shared(Builder& b, Value* address) {
+    Value* near = to_word(b, register_file(b));
+    Value* distance = b.CreateTrunc(b.CreateSub(to_word(b, address), near), b.getInt32Ty());
+    return b.CreateIntToPtr(b.CreateAdd(near, b.CreateSExt(distance, b.getInt64Ty())),
+                            b.getPtrTy());
+}
+
+bool take_shared(Step& step) { return step.take_any({"shared", "shared::cta"}) >= 0; }
+
+Value* read_address(Step& step, unsigned operand) {
+    Value* address = step.read_address(operand);
+    return take_shared(step) ? widen_shared(step.b, address) : address;
 }
 
 /// Copies, packs "{a,b}" or unpacks.
@@ -48,7 +64,7 @@ void load_or_store(Step& step) {
     step.take_any({"v2", "v4"});
     Type type = step.type();
     const Operand& terms = step.operand(is_load ? 0 : 1);
-    Value* address = step.read_address(is_load ? 1 : 0);
+    Value* address = read_address(step, is_load ? 1 : 0);
     auto* vector = llvm::FixedVectorType::get(b.getIntNTy(type.bits * type.lanes), terms.size());
     llvm::Align alignment(llvm::PowerOf2Ceil(vector->getPrimitiveSizeInBits() / 8));
     if (is_load) {
@@ -65,7 +81,7 @@ void load_or_store(Step& step) {
 
 AtomicRMWInst::BinOp atomic_operation(Step& step, Type type) {
     if (type.is_float()) {
-        require(type.kind == Type::ieee && step.take("add"));
+        require(step.take("add"));
         return AtomicRMWInst::FAdd;
     }
     bool is_signed = type.is_signed();
@@ -84,29 +100,63 @@ AtomicRMWInst::BinOp atomic_operation(Step& step, Type type) {
     throw Unsupported();
 }
 
+/// Returns the old bits. No other thread runs between the two halves of a 16-bit sum.
+Value* update(Builder& b, AtomicRMWInst::BinOp operation, Value* address, Value* bits, Type type) {
+    llvm::Align alignment(type.bits * type.lanes / 8);
+    if (!type.is_float() || type.bits > 16) {
+        if (type.is_float())
+            bits = b.CreateBitCast(bits, type.bits == 32 ? b.getFloatTy() : b.getDoubleTy());
+        return b.CreateAtomicRMW(operation, address, bits, alignment, relaxed);
+    }
+    Value* sum = llvm::Constant::getNullValue(bits->getType());
+    Value* old = b.CreateAtomicRMW(AtomicRMWInst::Or, address, sum, alignment, relaxed);
+    for (std::uint64_t shift = 0; shift < std::uint64_t{16} * type.lanes; shift += 16) {
+        auto lane = [&](Value* both) {
+            return b.CreateTrunc(b.CreateLShr(both, shift), b.getInt16Ty());
+        };
+        Value* part = rounded_operation(b, sim::FloatOp::add, type, sim::Rounding::nearest,
+                                        {lane(old), lane(bits)});
+        sum = b.CreateOr(sum, b.CreateShl(b.CreateZExt(part, sum->getType()), shift));
+    }
+    b.CreateAtomicRMW(AtomicRMWInst::Xchg, address, sum, alignment, relaxed);
+    return old;
+}
+
 void atomic(Step& step) {
     Builder& b = step.b;
     ignore_memory_hints(step);
     Type type = step.type();
     unsigned first = step.name == "atom" ? 1 : 0;
-    Value* address = step.read_address(first);
-    Value* value = step.read(first + 1, type);
+    Value* address = read_address(step, first);
     llvm::Align alignment(type.bits * type.lanes / 8);
     if (step.take("cas")) {
-        Value* pair = b.CreateAtomicCmpXchg(address, value, step.read(first + 2, type), alignment,
-                                            relaxed, relaxed);
+        Value* pair =
+            b.CreateAtomicCmpXchg(address, step.read(first + 1, type), step.read(first + 2, type),
+                                  alignment, relaxed, relaxed);
         return step.write(0, b.CreateExtractValue(pair, 0));
     }
     AtomicRMWInst::BinOp operation = atomic_operation(step, type);
-    if (type.is_float()) {
-        llvm::Type* real = type.bits == 16   ? b.getHalfTy()
-                           : type.bits == 32 ? b.getFloatTy()
-                                             : b.getDoubleTy();
-        value =
-            b.CreateBitCast(value, type.lanes == 1 ? real : llvm::FixedVectorType::get(real, 2));
+    step.take_any({"v2", "v4"});
+    for (auto [index, term] : llvm::enumerate(step.operand(first + 1))) {
+        Value* value = step.read(term, type);
+        Value* old = update(b, operation, b.CreateConstGEP1_64(value->getType(), address, index),
+                            value, type);
+        if (first == 0) continue;
+        require(index < step.operand(0).size());
+        step.write(step.operand(0)[index], old);
     }
-    Value* old = b.CreateAtomicRMW(operation, address, value, alignment, relaxed);
-    if (first == 1) step.write(0, old);
+}
+
+/// The copy is made at once, so there is never anything to wait for.
+void copy_asynchronously(Step& step) {
+    Builder& b = step.b;
+    require(step.take("async"));
+    if (step.take_any({"commit_group", "wait_group", "wait_all"}) >= 0) return;
+    Value* to = read_address(step, 0);
+    ignore_memory_hints(step);
+    Value *size = step.read(2, b32), *copied = step.read(step.operand_count() - 1, b32);
+    b.CreateMemSet(to, b.getInt8(0), size, llvm::Align(1));
+    b.CreateMemCpy(to, llvm::Align(1), step.read_address(1), llvm::Align(1), copied);
 }
 
 /// The operation that lies as many places after `first` as the modifier does in its list.
@@ -174,9 +224,10 @@ void test_space(Step& step) {
 }
 
 void convert_address(Step& step) {
-    step.take("to");
-    require(step.take("global"));
-    step.write(0, step.read(1, b64));
+    Value* address = step.read(1, b64);
+    bool to_generic = !step.take("to"), shared = take_shared(step);
+    require(shared || step.take("global"));
+    step.write(0, shared && to_generic ? widen_shared(step.b, address) : address);
 }
 
 void prefetch(Step& step) {
@@ -193,6 +244,7 @@ bool translate_thread(Step& step) {
         {"st", load_or_store},
         {"atom", atomic},
         {"red", atomic},
+        {"cp", copy_asynchronously},
         {"prefetch", prefetch},
         {"cvta", convert_address},
         {"isspacep", test_space},
