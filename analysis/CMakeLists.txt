@@ -8,6 +8,7 @@ add_library(gpupart_analysis STATIC
   expressions.cpp
   isl_support.cpp
   kernel_analysis.cpp
+  legend.cpp
   loops.cpp
   names.cpp
   paths.cpp

@@ -9,6 +9,8 @@ namespace gpupart::analysis {
 namespace {
 
 constexpr std::size_t max_conditions = 200000;
+/// How many minima and maxima deep a comparison is taken apart.
+constexpr unsigned max_unfolding = 3;
 
 ConditionId constant(bool holds) { return holds ? always : never; }
 
@@ -126,6 +128,27 @@ ConditionId TermTable::negate(ConditionId id) {
         break;
     }
     return negations_[id] = intern(std::move(negation));
+}
+
+ConditionId TermTable::unfold(ConditionId id, unsigned depth) {
+    std::vector<ConditionId> parts = conjuncts(id);
+    for (ConditionId& part : parts) {
+        const Condition& test = (*this)[part];
+        if (test.kind != ConditionKind::nonnegative || depth == max_unfolding) continue;
+        for (const TermId candidate : test.value.terms()) {
+            const Term& term = (*this)[candidate];
+            const Int factor = test.value.coefficient({candidate});
+            if (term.uniform || factor == 0 ||
+                term.kind != (factor > 0 ? TermKind::least : TermKind::greatest))
+                continue;
+            const auto with = [&](const Polynomial& operand) {
+                return compare(test.kind, test.value + factor * (operand - candidate));
+            };
+            part = unfold(all({with(term.operands[0]), with(term.operands[1])}), depth + 1);
+            break;
+        }
+    }
+    return all(parts);
 }
 
 std::vector<ConditionId> TermTable::conjuncts(ConditionId id) const {

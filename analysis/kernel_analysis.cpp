@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "analysis/array_footprint.h"
+#include "analysis/legend.h"
 #include "analysis/sites.h"
 
 namespace gpupart::analysis {
@@ -59,6 +60,8 @@ public:
         project();
         for (const auto& [site, form] : llvm::zip(sites, forms)) record(site, form);
 
+        result_.legend = legend_of(result_.arrays, terms_, names_);
+
         ExpressionWriter writer(terms_, names_);
         for (ArrayIndex index = 0; index < result_.arrays.size(); index++)
             result_.footprint.arrays.push_back(footprints_[index].formula(writer));
@@ -98,7 +101,8 @@ private:
     void add_map(ArrayIndex index, AccessKind kind, const AccessMap& map) {
         std::vector<AccessMap>& maps = maps_of(result_.arrays[index], kind);
         const auto repeats = [&](const AccessMap& other) {
-            return other.text == map.text && other.strides == map.strides;
+            return other.text == map.text && other.strides == map.strides &&
+                   other.offset == map.offset;
         };
         if (llvm::none_of(maps, repeats)) maps.push_back(map);
     }
@@ -179,6 +183,7 @@ private:
                 may->map_text(form.shape, form.layout, identifier(result_.arrays[index].name));
             for (const Subscript& subscript : form.layout.subscripts)
                 map.strides.push_back(names_.text(subscript.stride));
+            map.offset = names_.text(form.layout.offset);
             add_map(index, site.kind, map);
             footprints_[index].add(site.kind, form, may->boxes(), site.size);
             if (forms.must && must &&

@@ -54,6 +54,12 @@ struct Reduction {
 struct AccessMap {
     std::string text;                  ///< In isl notation, from a thread to subscripts.
     std::vector<std::string> strides;  ///< Of each subscript, in bytes: {"4 * nx", "4"}.
+    std::string offset = "0";          ///< In bytes, as of a struct's field.
+};
+
+/// What a name in the access maps stands for: {"quot", "gx / width"}.
+struct LegendEntry {
+    std::string name, meaning;
 };
 
 /// A pointer that the kernel uses.
@@ -69,6 +75,7 @@ struct Array {
 
 struct KernelAnalysis {
     std::vector<Array> arrays;
+    std::vector<LegendEntry> legend;
     /// Why the kernel must stay on one GPU, if it must.
     std::optional<Remark> refusal;
     /// False if the kernel may touch memory that `arrays` does not list. Implies a refusal.

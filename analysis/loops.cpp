@@ -62,7 +62,7 @@ const Symbolic::Scope* Symbolic::enter(const llvm::Loop* loop, const Scope* oute
     bound_counter(scope);
     if (which == Iteration::last) {
         const ConditionId premise =
-            reach(&kernel_.getEntryBlock(), loop->getLoopPreheader(), outer);
+            terms_.unfold(reach(&kernel_.getEntryBlock(), loop->getLoopPreheader(), outer));
         const ConditionId fact = terms_.all({was_reached(scope), terms_.negate(goes_on(scope))});
         terms_[counter].premise = premise;
         terms_[counter].fact = fact;
@@ -77,7 +77,7 @@ const Symbolic::Scope* Symbolic::before(const Scope* scope) {
 /// When another iteration follows this one.
 ConditionId Symbolic::goes_on(const Scope* scope) {
     const Block* header = scope->loop->getHeader();
-    return arrival(header, scope->loop->getLoopLatch(), header, scope);
+    return terms_.unfold(arrival(header, scope->loop->getLoopLatch(), header, scope));
 }
 
 /// Holds for every iteration that begins: it is the first, or the one before went on.

@@ -1,6 +1,7 @@
 #include "analysis/names.h"
 
 #include <cctype>
+#include <sstream>
 
 namespace gpupart::analysis {
 
@@ -22,17 +23,19 @@ std::string to_string(Int value) {
     return value < 10 ? last : to_string(value / 10) + last;
 }
 
-Names::Names(const TermTable& terms)
-    : terms_(terms),
-      // isl's keywords, the names in a footprint function, and the C++ keywords that a name
-      // such as `int_` becomes.
-      taken_{"and",      "or",       "not",     "xor",   "min",     "max",    "mod",
-             "floor",    "ceil",     "floord",  "ceild", "exists",  "true",   "false",
-             "implies",  "rat",      "infty",   "nan",   "gp",      "launch", "footprint",
-             "gpupart",  "this",     "new",     "int",   "long",    "short",  "char",
-             "float",    "double",   "bool",    "class", "default", "case",   "switch",
-             "for",      "if",       "do",      "else",  "while",   "return", "signed",
-             "unsigned", "operator", "register"} {}
+Names::Names(const TermTable& terms) : terms_(terms) {
+    // isl's keywords, the names in a footprint function, and the C++ keywords that a name such as
+    // `int_` becomes.
+    std::istringstream reserved(
+        "and or not xor min max mod floor ceil floord ceild exists true false implies rat infty "
+        "infinity nan gp launch footprint gpupart alignas alignof asm auto bool break case catch "
+        "char class concept const continue default delete do double else enum explicit export "
+        "extern float for friend goto if inline int long mutable namespace new operator private "
+        "protected public register requires return short signed sizeof static struct switch "
+        "template this throw try typedef typeid typename union unsigned using virtual void "
+        "volatile while");
+    for (std::string word; reserved >> word;) owners_[word] = std::nullopt;
+}
 
 std::string Names::suggestion(const Term& term) {
     if (!term.name.empty()) return term.name;
@@ -80,18 +83,27 @@ const std::string& Names::of(TermId id) {
     if (const auto found = names_.find(id); found != names_.end()) return found->second;
     const std::string stem = identifier(suggestion(terms_[id]));
     std::string name = stem;
-    for (unsigned number = 2; !taken_.insert(name).second; number++)
+    for (unsigned number = 2; !owners_.try_emplace(name, id).second; number++)
         name = stem + std::to_string(number);
     return names_[id] = name;
 }
 
+std::optional<TermId> Names::find(const std::string& name) const {
+    const auto found = owners_.find(name);
+    return found == owners_.end() ? std::nullopt : found->second;
+}
+
 std::string Names::text(const Polynomial& value) {
+    return to_string(value, [this](TermId id) { return of(id); });
+}
+
+std::string to_string(const Polynomial& value, const std::function<std::string(TermId)>& name_of) {
     std::string result;
     for (const auto& [monomial, factor] : value.summands()) {
         result += result.empty() ? (factor < 0 ? "-" : "") : (factor < 0 ? " - " : " + ");
         std::string product =
             magnitude(factor) != 1 || monomial.empty() ? to_string(magnitude(factor)) : "";
-        for (const TermId id : monomial) product += (product.empty() ? "" : " * ") + of(id);
+        for (const TermId id : monomial) product += (product.empty() ? "" : " * ") + name_of(id);
         result += product;
     }
     return result.empty() ? "0" : result;

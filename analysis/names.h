@@ -1,8 +1,9 @@
 // Gives each term a name that is valid, and unique, both in isl's notation and in C++.
 #pragma once
 
+#include <functional>
 #include <map>
-#include <set>
+#include <optional>
 #include <string>
 
 #include "analysis/terms.h"
@@ -14,6 +15,7 @@ public:
     explicit Names(const TermTable& terms);
 
     const std::string& of(TermId id);
+    std::optional<TermId> find(const std::string& name) const;
     /// A uniform polynomial as a formula for readers: "4 * nx".
     std::string text(const Polynomial& value);
 
@@ -22,12 +24,14 @@ private:
 
     const TermTable& terms_;
     std::map<TermId, std::string> names_;
-    std::set<std::string> taken_;
+    /// Reserved words belong to no term.
+    std::map<std::string, std::optional<TermId>> owners_;
 };
 
 /// `text` with all that cannot be in an identifier replaced: "v.in[1]" gives "v_in_1".
 std::string identifier(const std::string& text);
 
 std::string to_string(Int value);
+std::string to_string(const Polynomial& value, const std::function<std::string(TermId)>& name_of);
 
 }  // namespace gpupart::analysis

@@ -31,7 +31,7 @@ Guard Symbolic::guard_of(const llvm::Instruction& instruction) {
     const Block* block = instruction.getParent();
     const Scope* scope = scope_of(loops_.getLoopFor(block), nullptr, Iteration::current);
     Guard guard;
-    guard.condition = reach(&kernel_.getEntryBlock(), block, scope);
+    guard.condition = terms_.unfold(reach(&kernel_.getEntryBlock(), block, scope));
     for (const Scope* loop = scope; loop; loop = loop->outer) add_iteration_guard(loop, guard);
 
     for (const llvm::AssumeInst* assume : assumes_)

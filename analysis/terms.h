@@ -165,6 +165,8 @@ public:
     ConditionId all(const std::vector<ConditionId>& parts);
     ConditionId any(const std::vector<ConditionId>& parts);
     ConditionId negate(ConditionId id);
+    /// Turns each conjunct `i < min(a, b)` into `i < a` and `i < b`, and likewise for maxima.
+    ConditionId unfold(ConditionId id, unsigned depth = 0);
     std::vector<ConditionId> conjuncts(ConditionId id) const;
     /// The comparisons and unknowns in a condition, each once.
     std::vector<ConditionId> leaves(ConditionId id) const;

@@ -41,8 +41,10 @@ void print_array(llvm::raw_ostream& out, const analysis::Array& array, const Arr
     for (const MapKind& kind : map_kinds) {
         for (const analysis::AccessMap& map : array.*kind.maps) {
             out << "    " << llvm::left_justify(kind.label, 12) << map.text << "\n";
-            if (map.strides.empty()) continue;
-            out.indent(16) << "strides in bytes: " << llvm::join(map.strides, ", ") << "\n";
+            if (!map.strides.empty()) {
+                out.indent(16) << "strides in bytes: " << llvm::join(map.strides, ", ") << "\n";
+            }
+            if (map.offset != "0") out.indent(16) << "offset in bytes: " << map.offset << "\n";
         }
     }
 }
@@ -76,7 +78,8 @@ llvm::json::Value to_json(const analysis::Array& array, const ArraySource& sourc
     for (const MapKind& kind : map_kinds) {
         llvm::json::Array maps;
         for (const analysis::AccessMap& map : array.*kind.maps) {
-            maps.push_back(llvm::json::Object{{"map", text(map.text)}, {"strides", map.strides}});
+            maps.push_back(llvm::json::Object{
+                {"map", text(map.text)}, {"strides", map.strides}, {"offset", map.offset}});
         }
         object[kind.key] = std::move(maps);
     }
@@ -89,11 +92,14 @@ llvm::json::Value to_json(const Kernel& kernel) {
         arrays.push_back(to_json(array, source));
     }
     for (const Finding& widening : kernel.widenings) widenings.push_back(to_json(widening));
+    llvm::json::Object legend;
+    for (const auto& [name, meaning] : kernel.analysis.legend) legend[name] = meaning;
     return llvm::json::Object{
         {"name", text(kernel.name)},         {"location", to_json(kernel.place)},
         {"split", !kernel.refusal},          {"foreign", kernel.foreign},
         {"reason", to_json(kernel.refusal)}, {"whole_grid", to_json(kernel.whole_grid)},
-        {"widenings", std::move(widenings)}, {"arrays", std::move(arrays)}};
+        {"widenings", std::move(widenings)}, {"arrays", std::move(arrays)},
+        {"legend", std::move(legend)}};
 }
 
 }  // namespace
@@ -107,6 +113,10 @@ void explain_as_text(llvm::raw_ostream& out, const Translation& translation) {
         for (const Finding& widening : kernel.widenings) print_finding(out, "widened", widening);
         for (const auto& [array, source] : llvm::zip(kernel.analysis.arrays, kernel.arrays)) {
             print_array(out, array, source);
+        }
+        if (!kernel.analysis.legend.empty()) out << "  where\n";
+        for (const auto& [name, meaning] : kernel.analysis.legend) {
+            out << "    " << name << " is " << meaning << "\n";
         }
     }
 }

@@ -7,6 +7,12 @@
 #undef __managed__
 #define __managed__ __attribute__((device, annotate("managed")))
 
+// Clang drops an assumption that calls a function or reads blockIdx, for fear of side effects.
+__attribute__((host, device, always_inline, nodebug)) constexpr bool __gpupart_assume(bool holds) {
+    return __builtin_assume(holds), holds;
+}
+#define __builtin_assume(...) static_cast<void>(__gpupart_assume(static_cast<bool>(__VA_ARGS__)))
+
 // nvcc declares min and max for the host too.
 #define GPUPART_HOST_MIN_MAX(Result, A, B)                                                   \
     __host__ inline Result min(A a, B b) { return (Result)b < (Result)a || a != a ? b : a; } \
