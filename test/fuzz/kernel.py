@@ -100,15 +100,15 @@ def other_launch(random: Random, draft: Draft, axes: int) -> Launch:
     return Launch(geometry, values, draft.execute(geometry, values))
 
 
-def random_kernel(random: Random, name: str) -> Kernel:
+def random_kernel(random: Random, name: str, steps: int) -> Kernel:
     axes = random.choices([1, 2, 3], [6, 3, 1])[0]
     wildness = random.choice([0, 0.2, 1])
     draft = Draft(random_geometry(random, axes), wildness, uses_struct=random.random() < 0.25)
     Statements(random, draft).prologue(axes)
-    for remaining in reversed(range(random.randint(2, 6))):
+    for remaining in reversed(range(random.randint(2, steps))):
         draft = extended(random, draft, last=remaining == 0)
     if draft.sites == 0:
-        return random_kernel(random, name)
+        return random_kernel(random, name, steps)
     draft = draft.closed()
     launches = [Launch(draft.geometry, draft.values, draft.execute(draft.geometry, draft.values))]
     for _ in range(LAUNCH_ATTEMPTS):

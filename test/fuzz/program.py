@@ -203,9 +203,9 @@ def allowed_origins(launch: Launch, array: int, element_size: int) -> range:
     return range(first, BUFFER_BYTES - max(*offsets, 1) + 1, alignment)
 
 
-def random_program(seed: int, kernel_count: int) -> Program:
+def random_program(seed: int, kernel_count: int, steps: int) -> Program:
     random = Random(seed)
-    kernels = [random_kernel(Random(f"{seed} {i}"), f"k{i}") for i in range(kernel_count)]
+    kernels = [random_kernel(Random(f"{seed} {i}"), f"k{i}", steps) for i in range(kernel_count)]
     launches = [(kernel, launch) for kernel in kernels for launch in kernel.launches]
     random.shuffle(launches)
     scheduler = Scheduler(random)

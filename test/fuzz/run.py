@@ -117,6 +117,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--programs", type=int, default=1)
     parser.add_argument("--kernels", type=int, default=50, help="in each program")
+    parser.add_argument(
+        "--steps", type=int, default=6, choices=range(2, 13), help="the most in each kernel"
+    )
     parser.add_argument("--folder", type=lambda name: Path(name).resolve(), required=True)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -124,8 +127,9 @@ def main() -> None:
     total: Counter[str] = Counter()
     failed = []
     for seed in range(options.seed, options.seed + options.programs):
+        generated = random_program(seed, options.kernels, options.steps)
         try:
-            total += Case(seed, random_program(seed, options.kernels), options.folder).test()
+            total += Case(seed, generated, options.folder).test()
         except Failure as failure:
             print(f"seed {seed} fails: {failure}")
             failed.append(seed)
