@@ -169,7 +169,10 @@ bool Launcher::run_split(const LaunchCall& call, const BoundLaunch& launch,
     });
     if (!ran) return false;
     commit(launch, split);
-    for (Allocation* allocation : launch.allocations()) memory_.credit(*allocation) = 0;
+    for (Allocation* allocation : launch.allocations()) {
+        memory_.credit(*allocation) = 0;
+        allocation->effort = 0;
+    }
     return true;
 }
 

@@ -42,6 +42,8 @@ public:
 
     /// By device, with null addresses for those not made yet. A variable has them on leaders only.
     std::vector<Buffer> replicas;
+    /// The segments of its ownership that have been planned over since a launch was last split.
+    std::size_t effort = 0;
 
 private:
     friend class Memory;

@@ -1,5 +1,7 @@
 #include "runtime/exec/stats.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
@@ -47,6 +49,18 @@ std::ostringstream plain_stream() {
     std::ostringstream out;
     out.imbue(std::locale::classic());
     return out;
+}
+
+/// The program's own output, if that is what the path names. Opening it again would truncate it.
+std::FILE* output_named(const std::string& path) {
+    struct stat named{}, open{};
+    if (stat(path.c_str(), &named) != 0) return nullptr;
+    for (std::FILE* file : {stdout, stderr}) {
+        if (fstat(fileno(file), &open) == 0 && open.st_dev == named.st_dev &&
+            open.st_ino == named.st_ino)
+            return file;
+    }
+    return nullptr;
 }
 
 void print_json(std::ostream& out, const KernelStats& kernel) {
@@ -138,6 +152,8 @@ void Stats::write(const std::string& path) const {
     if (path == "-") {
         std::fflush(stdout);
         std::fputs(table().c_str(), stderr);
+    } else if (std::FILE* const output = output_named(path)) {
+        std::fputs(json().c_str(), output);
     } else if (!(std::ofstream(path) << json() << std::flush)) {
         warn("the statistics could not be written to '" + path + "'.");
     }

@@ -7,6 +7,8 @@ namespace {
 
 /// The segments that a device's share of an allocation may have.
 constexpr std::size_t ownership_budget = 16384;
+/// Each of many small copies can add a segment, which would make their cost quadratic.
+constexpr std::size_t effort_budget = 65536;
 
 Offset offset_in(const Allocation& allocation, const void* pointer) {
     return static_cast<const char*>(pointer) - allocation.base();
@@ -136,7 +138,12 @@ void StreamWork::gather_all() {
 }
 
 void StreamWork::simplify(Allocation& allocation) {
-    if (allocation.state()->complexity() > ownership_budget) gather({&allocation});
+    if (allocation.settled()) return;
+    const std::size_t complexity = allocation.state()->complexity();
+    allocation.effort += complexity;
+    if (complexity <= ownership_budget && allocation.effort <= effort_budget) return;
+    gather({&allocation});
+    allocation.effort = 0;
 }
 
 void StreamWork::gather(const std::vector<Allocation*>& allocations) {

@@ -40,7 +40,7 @@ public:
 
     /// Makes home the only holder of everything.
     void gather_all();
-    /// Gathers an allocation whose ownership has grown too intricate to plan with.
+    /// Gathers an allocation whose ownership has grown too intricate to go on planning with.
     void simplify(Allocation& allocation);
 
 private:

@@ -36,7 +36,8 @@ void iterate(int steps, dim3 block, int checked = 4 * side) {
 }
 
 // Each step waits for the neighbours, and for nothing else. The step number changes no plan.
-// SCENARIO steady_stencil: split stencil; joins == 1; plans <= 5; device_waits <= 30 * 6;
+// Without peer access, packing the first distribution takes three more waits for each device.
+// SCENARIO steady_stencil: split stencil; joins == 1; plans <= 5; device_waits <= 30 * 6 + 3 * 3;
 //   moved <= 64 * 64 * 4 + 30 * 6 * 62 * 4
 // SCENARIO steady_stencil: with DEVICES=64 SIM_GPUS=64; split stencil
 // SCENARIO steady_stencil: with SPLIT=auto; home stencil: too small; moved == 0; plans <= 2

@@ -15,6 +15,11 @@
 // TABLE: launches split bytes fetched kernel
 // TABLE-NEXT: 1 1 2976 mirror
 //
+// RUN: env GPUPART_STATS=/dev/stdout %t plain > %t.log
+// RUN: FileCheck %s --check-prefix=LOG < %t.log
+// LOG: {{^ok$}}
+// LOG-NEXT: {"devices": 4,
+//
 // RUN: not env GPUPART_DEVICES=0 %t plain 2>&1 | FileCheck %s -DNAME=DEVICES -DVALUE=0
 // RUN: not env GPUPART_DEVICES=65 %t plain 2>&1 | FileCheck %s -DNAME=DEVICES -DVALUE=65
 // RUN: not env GPUPART_DEVICES=2x %t plain 2>&1 | FileCheck %s -DNAME=DEVICES -DVALUE=2x

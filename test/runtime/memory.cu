@@ -175,6 +175,16 @@ void partial_copies() {
     REQUIRE(holds(b, [&](int i) { return want[n - 1 - i] + 1; }));
 }
 
+// The array is gathered before its ownership is in a thousand pieces.
+// SCENARIO many_small_copies: with SIM_GPUS=4; split bump; fetched:bump + 2304 * 4 <= moved
+void many_small_copies() {
+    int* data = seeded(4096);
+    bump<<<64, 64>>>(data, 0, 4096);
+    for (int i = 0; i < 1024; i++)
+        OK(cudaMemcpy(data + std::size_t(4) * i, &i, sizeof i, cudaMemcpyHostToDevice));
+    REQUIRE(holds(data, [](int i) { return i % 4 ? seed(i) + 1 : i / 4; }, 1024));
+}
+
 // Each device copies and clears its own part, so only the first input and the result travel.
 // SCENARIO in_place: split bump; moved == 2 * 744 * 4
 void in_place() {
@@ -381,6 +391,7 @@ int main(int argc, char** argv) {
                          SCENARIO(symbols),
                          SCENARIO(symbol_address),
                          SCENARIO(partial_copies),
+                         SCENARIO(many_small_copies),
                          SCENARIO(in_place),
                          SCENARIO(pitched),
                          SCENARIO(volume),

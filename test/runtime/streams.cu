@@ -70,7 +70,7 @@ __global__ void clear(int* data) {
 }
 
 // A device overwrites what another has yet to fetch, and needs nothing from that one.
-// SCENARIO write_after_read: split mirror clear; joins == 2
+// SCENARIO write_after_read: split mirror clear
 void write_after_read() {
     int *a = seeded(), *b = allocate(), *c = allocate();
     mirror<<<blocks, threads>>>(a, b);

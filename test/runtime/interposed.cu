@@ -1,0 +1,76 @@
+// Machines that the simulator does not offer, made by changing the answers of CUDA's calls.
+//
+// RUN: gpupart-nvcc --sim -std=c++17 -I%root -c %s -o %t.o
+// DEFINE: %{link} = gpupart-nvcc --sim %t.o \
+// DEFINE:   -Xlinker --wrap=cudaDeviceGetAttribute,--wrap=cudaFuncGetAttributes,--wrap=cudaGetDevice
+// RUN: %{link} -o %t
+// RUN: %python -m runtime.check %s %t
+// RUN: env GPUPART_DEVICES=1 %t pass_through
+// RUN: env GPUPART_SPLIT=never %t pass_through
+//
+// What the link step cannot fence, the runtime steps aside for.
+// RUN: echo 'void *dlopen(const char *, int); void *load(char *p) { return dlopen(p, 1); }' > %t.c
+// RUN: %{link} %t.c -o %t.dlopen
+// RUN: env GPUPART_SPLIT=always GPUPART_STATS=- %t.dlopen other_architecture 2>&1 | FileCheck %s
+// CHECK: 1 on one device: the program loads libraries while it runs (dlopen)
+#include "Inputs/scenarios.h"
+#include "runtime/exec/observer.h"
+
+int odd_gpu = -1, clone_block_limit = 1024, device_queries = 0;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's.
+extern "C" {
+cudaError_t __real_cudaDeviceGetAttribute(int*, cudaDeviceAttr, int);
+cudaError_t __real_cudaFuncGetAttributes(cudaFuncAttributes*, const void*);
+cudaError_t __real_cudaGetDevice(int*);
+
+cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int gpu) {
+    const cudaError_t result = __real_cudaDeviceGetAttribute(value, attribute, gpu);
+    if (gpu == odd_gpu && attribute == cudaDevAttrComputeCapabilityMajor) --*value;
+    return result;
+}
+
+cudaError_t __wrap_cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
+    const cudaError_t result = __real_cudaFuncGetAttributes(attributes, kernel);
+    if (kernel != reinterpret_cast<const void*>(mirror))
+        attributes->maxThreadsPerBlock = clone_block_limit;
+    return result;
+}
+
+cudaError_t __wrap_cudaGetDevice(int* gpu) {
+    device_queries++;
+    return __real_cudaGetDevice(gpu);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+// SCENARIO other_architecture: with DEVICES= SIM_GPUS=4; split mirror; devices == 3
+void other_architecture() {
+    odd_gpu = 1;
+    REQUIRE(holds(spread(), mirrored(1)));
+}
+
+// SCENARIO clone_needs_registers: some mirror 1: too many registers
+void clone_needs_registers() {
+    clone_block_limit = threads;
+    int *a = spread(), *b = allocate();
+    mirror<<<blocks / 2, 2 * threads>>>(a, b);
+    REQUIRE(holds(b, mirrored(2)));
+}
+
+// Every call that the runtime looks at begins by asking for the current device. With nothing to
+// split over, and nobody watching, it looks at none but the first.
+// SCENARIO pass_through: with DEVICES=1; home mirror: only one device
+void pass_through() {
+    gpupart::exec::footprint_observer = nullptr;
+    OK(cudaFree(allocate()));
+    device_queries = 0;
+    REQUIRE(holds(spread(), mirrored(1)));
+    REQUIRE((device_queries > 0) == (std::getenv("GPUPART_STATS") != nullptr));
+}
+
+int main(int argc, char** argv) {
+    return run_scenario(
+        argc, argv,
+        {SCENARIO(other_architecture), SCENARIO(clone_needs_registers), SCENARIO(pass_through)});
+}
