@@ -29,6 +29,12 @@ void Clock::join(const Clock& other) {
         ticks_[stream] = std::max(ticks_[stream], other.ticks_[stream]);
 }
 
+bool Clock::covers(const Clock& other) const {
+    for (std::size_t stream = 0; stream < other.ticks_.size(); ++stream)
+        if ((*this)[stream] < other.ticks_[stream]) return false;
+    return true;
+}
+
 std::optional<Race> History::find_race(AccessKind kind, const Runs& runs,
                                        const Clock& clock) const {
     for (const Lane& lane : lanes_) {
@@ -51,6 +57,11 @@ void History::record(AccessKind kind, const Runs& runs, const OperationRef& oper
     if (lane == lanes_.end()) lane = lanes_.insert(lane, Lane{operation->stream, kind, 0, {}});
     lane->last_tick = operation->tick;
     for (Run run : runs) lane->assign(run, operation);
+}
+
+bool History::is_over(const Clock& finished) const {
+    return std::all_of(lanes_.begin(), lanes_.end(),
+                       [&](const Lane& lane) { return lane.last_tick <= finished[lane.stream]; });
 }
 
 void History::forget(const Clock& finished) {

@@ -26,6 +26,7 @@ public:
     }
     void set(std::size_t stream, std::uint64_t tick);
     void join(const Clock& other);
+    bool covers(const Clock& other) const;
 
 private:
     std::vector<std::uint64_t> ticks_;
@@ -55,6 +56,8 @@ public:
 
     void record(AccessKind kind, const Runs& runs, const OperationRef& operation);
 
+    /// Whether `finished` covers every remembered access.
+    bool is_over(const Clock& finished) const;
     /// Drops accesses that all future work comes after.
     void forget(const Clock& finished);
 

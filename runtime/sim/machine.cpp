@@ -109,7 +109,42 @@ Pool* Machine::find_pool(cudaMemPool_t handle) {
     return nullptr;
 }
 
+void Machine::begin_capture(Stream& stream, cudaStreamCaptureMode mode) {
+    stream.capture = &captures.emplace_back(
+        Capture{{}, stream.id, mode, std::this_thread::get_id(), ++handles_});
+}
+
+Graph Machine::end_capture(Capture& capture) {
+    for (auto& [handle, stream] : streams_)
+        if (stream.capture == &capture) stream.capture = nullptr;
+    Graph graph = std::move(capture.graph);
+    captures.remove_if([&](const Capture& other) { return &other == &capture; });
+    return graph;
+}
+
+void Machine::expect_no_capture(int gpu, bool only_blocking) const {
+    if (captures.empty()) return;
+    for (const auto& [handle, stream] : streams_)
+        if (stream.capture != nullptr && stream.gpu == gpu &&
+            (!only_blocking || stream.kind == StreamKind::blocking))
+            stop(call, " would wait for ", stream.name, " of GPU ", gpu,
+                 ", which is being captured");
+}
+
+void* Machine::create_graph(Graph graph) {
+    return graphs_.emplace(handle_for<void*>(++handles_), std::move(graph)).first->first;
+}
+
+const Graph* Machine::find_graph(void* handle) const {
+    auto found = graphs_.find(handle);
+    return found == graphs_.end() ? nullptr : &found->second;
+}
+
 const Clock& Machine::catch_up(Stream& stream) {
+    if (stream.capture != nullptr)
+        stop(call, " cannot use ", stream.name, " of GPU ", stream.gpu,
+             " while that is being captured");
+    if (stream.kind == StreamKind::legacy) expect_no_capture(stream.gpu, true);
     const Gpu& gpu = gpus[stream.gpu];
     stream.clock.join(host_);
     stream.clock.join(gpu.serialised);
@@ -148,12 +183,18 @@ cudaError_t Machine::synchronize(int gpu, const Clock& clock) {
     return gpus[gpu].fault;
 }
 
+cudaError_t Machine::query(int gpu, const Clock& clock, bool& queried) {
+    queried = !queried && !host_.covers(clock);
+    return queried ? cudaErrorNotReady : synchronize(gpu, clock);
+}
+
 void Machine::touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs) {
     if (runs.empty()) return;
     allocation.history.forget(host_);
     if (auto race = allocation.history.find_race(kind, runs, work.clock))
         report_race(*race, allocation, describe(*work.operation, kind));
     allocation.history.record(kind, runs, work.operation);
+    host_guard.watch(allocation);
     if (allocation.written != nullptr && kind != AccessKind::read)
         for (Run run : runs) allocation.written->insert(run.begin, run.end - run.begin);
 }

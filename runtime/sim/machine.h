@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,7 +18,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/sim/capture.h"
 #include "runtime/sim/history.h"
+#include "runtime/sim/host_guard.h"
 #include "runtime/sim/memory.h"
 #include "runtime/sim/settings.h"
 
@@ -33,6 +36,8 @@ struct Stream {
     std::size_t slot;  ///< Its place in a clock.
     Clock clock;
     int priority = 0;
+    Capture* capture = nullptr;  ///< Takes its work, which then does not run.
+    bool queried = false;        ///< The last query found it busy.
 };
 
 struct Event {
@@ -40,6 +45,8 @@ struct Event {
     unsigned flags;
     Clock clock;
     std::optional<std::chrono::steady_clock::time_point> recorded;
+    unsigned long long capture = 0;  ///< The id of the capture that it was last recorded in.
+    bool queried = false;            ///< The last query found it incomplete.
 };
 
 struct FunctionAttributes {
@@ -88,6 +95,9 @@ public:
     std::vector<Gpu> gpus;
     std::deque<Pool> pools;
     Statistics statistics;
+    HostGuard host_guard;
+    std::list<Capture> captures;
+    const char* call = "";  ///< The CUDA function that is running.
 
     bool exists(int gpu) const { return gpu >= 0 && gpu < settings.gpus; }
     /// Whether work on the GPU can reach the memory directly.
@@ -105,12 +115,23 @@ public:
 
     Pool* find_pool(cudaMemPool_t handle);
 
+    void begin_capture(Stream& stream, cudaStreamCaptureMode mode);
+    Graph end_capture(Capture& capture);
+    /// Stops the program if a stream of the GPU is being captured, and is blocking if that matters.
+    void expect_no_capture(int gpu, bool only_blocking) const;
+
+    void* create_graph(Graph graph);
+    const Graph* find_graph(void* handle) const;
+    bool destroy_graph(void* handle) { return graphs_.erase(handle) != 0; }
+
     /// Orders the stream after all that its next operation waits for without being told.
     const Clock& catch_up(Stream& stream);
     Work enqueue(Stream& stream, std::string name);
     void wait(Stream& stream, const Clock& clock);
     /// The host waits for work of the GPU, and so learns of a fault there.
     cudaError_t synchronize(int gpu, const Clock& clock);
+    /// Like `synchronize`, but of two queries about unfinished work the first finds it not ready.
+    cudaError_t query(int gpu, const Clock& clock, bool& queried);
     const Clock& host_clock() const { return host_; }
 
     /// Notes an access, and stops the program if it races with an earlier one.
@@ -122,6 +143,7 @@ private:
     Clock host_;
     std::unordered_map<cudaStream_t, Stream> streams_;
     std::unordered_map<cudaEvent_t, Event> events_;
+    std::unordered_map<void*, Graph> graphs_;
     std::uint64_t handles_ = 0, named_streams_ = 0;
     std::vector<std::uint64_t> ticks_;  ///< By slot.
     std::vector<std::size_t> spare_slots_;

@@ -57,15 +57,18 @@ Allocation* Memory::allocate(MemoryKind kind, int gpu, std::uint64_t size) {
                                      size > settings_.memory - used_[gpu]))
         return nullptr;
     size = std::max<std::uint64_t>(size, 1);
-    Pages pages(size);
-    if (pages.data() == nullptr) return nullptr;
     bool host_visible = kind == MemoryKind::pinned || kind == MemoryKind::managed;
-    Word address = host_visible ? reinterpret_cast<Word>(pages.data()) : reserve_addresses(size);
+    bool guarded = host_visible && settings_.stop_on_host_race;
+    auto [pages, view] = guarded ? Pages::twins(size) : std::pair(Pages(size), Pages());
+    if (pages.data() == nullptr) return nullptr;
+    Word address = host_visible ? reinterpret_cast<Word>((guarded ? view : pages).data())
+                                : reserve_addresses(size);
     if (address == 0) return nullptr;
 
     Allocation& allocation = insert(kind, gpu, address, size);
     allocation.storage = pages.data();
     allocation.pages = std::move(pages);
+    allocation.view = std::move(view);
     if (!host_visible && kind != MemoryKind::variable) {
         if (gpu != zeroed_gpu)
             allocation.unfilled.assign((size + Allocation::chunk_size - 1) / Allocation::chunk_size,
@@ -97,7 +100,8 @@ void Memory::free(Allocation& allocation) {
     allocation.history = {};
     allocation.written.reset();
     allocation.touched = {};
-    if (allocation.on_gpu())
+    allocation.view.seal();
+    if (allocation.on_gpu() || allocation.view.data() != nullptr)
         allocation.pages = {};
     else
         allocation.pages.seal();

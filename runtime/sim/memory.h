@@ -49,6 +49,7 @@ struct Allocation {
 
     unsigned char* storage = nullptr;
     Pages pages;
+    Pages view;  ///< Where the host sees the storage, if a HostGuard is to watch that.
     std::vector<bool> unfilled;  ///< By chunk; empty if no garbage is due.
 
     History history;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <utility>
@@ -16,9 +17,19 @@ class Pages {
 public:
     Pages() = default;
     /// Empty if the host refuses.
-    explicit Pages(std::size_t size, int protection = PROT_READ | PROT_WRITE) : size_(size) {
-        void* data = mmap(nullptr, size, protection, flags, -1, 0);
-        if (data != MAP_FAILED) data_ = static_cast<unsigned char*>(data);
+    explicit Pages(std::size_t size, int protection = PROT_READ | PROT_WRITE) {
+        take(mmap(nullptr, size, protection, flags, -1, 0), size);
+    }
+    /// The same memory at two addresses. Either may be empty.
+    static std::pair<Pages, Pages> twins(std::size_t size) {
+        std::pair<Pages, Pages> both;
+        int file = memfd_create("gpupart-sim", MFD_CLOEXEC);
+        if (file < 0) return both;
+        if (ftruncate(file, static_cast<off_t>(size)) == 0)
+            for (Pages* pages : {&both.first, &both.second})
+                pages->take(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
+        close(file);
+        return both;
     }
     Pages(Pages&& other) noexcept { *this = std::move(other); }
     Pages& operator=(Pages&& other) noexcept {
@@ -40,6 +51,12 @@ public:
 
 private:
     static constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+    void take(void* data, std::size_t size) {
+        if (data == MAP_FAILED) return;
+        data_ = static_cast<unsigned char*>(data);
+        size_ = size;
+    }
 
     unsigned char* data_ = nullptr;
     std::size_t size_ = 0;

@@ -85,7 +85,7 @@ public:
             if (name.compare(0, prefix.size(), prefix) == 0)
                 stop(name, " is not a setting of the simulator: unset it, or use ", prefix,
                      "GPUS, PEER, MAX_PEERS, MEMORY, HOME, UNAVAILABLE, FAIL_ALLOCATION, "
-                     "UNWRITTEN or STATS.");
+                     "UNWRITTEN, HOST_RACES or STATS.");
     }
 
 private:
@@ -117,6 +117,8 @@ Settings read_settings(const char* const* environment) {
         settings.peer);
     variables.choice("GPUPART_SIM_UNWRITTEN", {{"allow", false}, {"stop", true}},
                      settings.stop_on_unwritten);
+    variables.choice("GPUPART_SIM_HOST_RACES", {{"allow", false}, {"stop", true}},
+                     settings.stop_on_host_race);
     settings.stats_file = variables.take("GPUPART_SIM_STATS");
     variables.reject_the_rest();
     return settings;

@@ -23,6 +23,7 @@ struct Settings {
     std::uint64_t memory = std::uint64_t{16} << 30;
     std::uint64_t failing_allocation = 0;  ///< Counted from 1.
     bool stop_on_unwritten = false;
+    bool stop_on_host_race = false;
     std::string stats_file;
 };
 

@@ -31,6 +31,19 @@ inline llvm::Value* from_word(Builder& builder, llvm::Value* value, llvm::Type* 
     return builder.CreateBitCast(value, type);
 }
 
+/// As a GPU does it: out of range gives the nearest integer, and a NaN gives the top bit alone if
+/// either type has 64 bits, or else zero.
+inline llvm::Value* to_integer(Builder& builder, llvm::Value* real, llvm::Type* type,
+                               bool is_signed) {
+    auto id = is_signed ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat;
+    llvm::Value* result = builder.CreateIntrinsic(id, {type, real->getType()}, {real});
+    unsigned bits = type->getScalarSizeInBits();
+    if (bits != 64 && real->getType()->getScalarSizeInBits() != 64) return result;
+    return builder.CreateSelect(builder.CreateFCmpUNO(real, real),
+                                llvm::ConstantInt::get(type, llvm::APInt::getSignMask(bits)),
+                                result);
+}
+
 inline llvm::Constant* register_file(Builder& builder) {
     return builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
         (abi_prefix + "registers").str(),

@@ -68,10 +68,8 @@ void define_conversion(Instruction& conversion) {
     Value* real = conversion.getOperand(0);
     llvm::Type* type = conversion.getType();
     llvm::Type* whole = type->getWithNewBitWidth(std::max(32U, type->getScalarSizeInBits()));
-    auto id = isa<llvm::FPToSIInst>(conversion) ? llvm::Intrinsic::fptosi_sat
-                                                : llvm::Intrinsic::fptoui_sat;
     conversion.replaceAllUsesWith(
-        b.CreateTrunc(b.CreateIntrinsic(id, {whole, real->getType()}, {real}), type));
+        b.CreateTrunc(to_integer(b, real, whole, isa<llvm::FPToSIInst>(conversion)), type));
     conversion.eraseFromParent();
 }
 

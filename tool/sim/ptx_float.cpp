@@ -162,9 +162,7 @@ void convert(Step& step) {
     };
     if (!to.is_float()) {
         Value* value = real(b, source(0), from);
-        auto id = to.is_signed() ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat;
-        return step.write(0,
-                          b.CreateIntrinsic(id, {b.getIntNTy(to.bits), value->getType()}, {value}),
+        return step.write(0, to_integer(b, value, b.getIntNTy(to.bits), to.is_signed()),
                           to.is_signed());
     }
     write_lanes(step, to, to.lanes, [&](unsigned lane) {

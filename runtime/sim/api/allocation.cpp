@@ -14,6 +14,7 @@ cudaError_t allocate(const char* function, MemoryKind kind, void** pointer, size
                      unsigned host_flags = 0) {
     return on_device(function, [&](Call& call) {
         if (pointer == nullptr) return cudaErrorInvalidValue;
+        call.expect_safe_for_captures();
         *pointer = nullptr;
         if (size == 0) return cudaSuccess;
         Allocation* allocation = call.machine.memory.allocate(kind, call.gpu, size);
@@ -48,6 +49,7 @@ cudaError_t release(const char* function, void* pointer, std::initializer_list<M
         if (pointer == nullptr) return cudaSuccess;
         Allocation* allocation = call.machine.memory.find_start(pointer, kinds);
         if (allocation == nullptr) return if_unknown;
+        call.expect_safe_for_captures();
         check_free(call, *allocation);
         call.machine.memory.free(*allocation);
         return cudaSuccess;

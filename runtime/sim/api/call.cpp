@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "runtime/exec/observer.h"
@@ -10,16 +11,34 @@
 namespace gpupart::sim {
 namespace {
 
-std::mutex machine_mutex;
-Machine* the_machine = nullptr;  // Never destroyed: static destructors may still call CUDA.
+std::recursive_mutex machine_mutex;  // A host callback may fault while its thread holds it.
+Machine* the_machine = nullptr;      // Never destroyed: static destructors may still call CUDA.
+
+struct sigaction earlier_action;
+
+/// The access is made again on return: with its page open, or else with the earlier handler.
+void on_fault(int signal, siginfo_t* fault, void* /*context*/) {
+    std::lock_guard lock(machine_mutex);
+    const Clock* callback = thread_state().callback;
+    if (!the_machine->host_guard.admit(reinterpret_cast<Word>(fault->si_addr),
+                                       callback != nullptr ? *callback : the_machine->host_clock()))
+        sigaction(signal, &earlier_action, nullptr);
+}
 
 Machine& locked_machine() {
-    if (the_machine == nullptr) the_machine = new Machine(read_settings(environ));
+    if (the_machine != nullptr) return *the_machine;
+    the_machine = new Machine(read_settings(environ));
+    if (the_machine->settings.stop_on_host_race) {
+        struct sigaction action{};
+        action.sa_sigaction = on_fault;
+        action.sa_flags = SA_SIGINFO;
+        sigaction(SIGSEGV, &action, &earlier_action);
+    }
     return *the_machine;
 }
 
-std::unique_lock<std::mutex> lock_for(const char* function) {
-    if (thread_state().in_callback)
+std::unique_lock<std::recursive_mutex> lock_for(const char* function) {
+    if (thread_state().callback != nullptr)
         stop(function, " is called from a stream's host callback, which may not call CUDA");
     return std::unique_lock(machine_mutex);
 }
@@ -31,7 +50,7 @@ int current_gpu(const Machine& machine) {
 }
 
 void compare_traffic(std::uint64_t runtime_bytes) {
-    if (thread_state().in_callback) return;  // The callback called exit.
+    if (thread_state().callback != nullptr) return;  // The callback called exit.
     Call call("exit");
     const Statistics& counted = call.machine.statistics;
     if (runtime_bytes != counted.peer_bytes())
@@ -69,11 +88,23 @@ Call::Call(const char* function)
     : lock_(lock_for(function)),
       name(function),
       machine(locked_machine()),
-      gpu(current_gpu(machine)) {}
+      gpu(current_gpu(machine)) {
+    machine.call = function;
+}
 
 cudaError_t Call::device_error() const {
     if (gpu == machine.settings.unavailable) return cudaErrorDevicesUnavailable;
     return current().fault_seen ? current().fault : cudaSuccess;
+}
+
+void Call::expect_safe_for_captures() const {
+    cudaStreamCaptureMode own = thread_state().capture_mode;
+    if (own == cudaStreamCaptureModeRelaxed) return;
+    for (const Capture& capture : machine.captures)
+        if (capture.thread == std::this_thread::get_id()
+                ? capture.mode != cudaStreamCaptureModeRelaxed
+                : capture.mode == cudaStreamCaptureModeGlobal && own == cudaStreamCaptureModeGlobal)
+            stop("is not allowed while a stream is being captured, except in relaxed mode");
 }
 
 Stream& Call::stream(cudaStream_t handle) const {
@@ -89,7 +120,7 @@ Event& Call::event(cudaEvent_t handle) const {
 }
 
 cudaError_t remember(cudaError_t result) {
-    if (result != cudaSuccess) thread_state().last_error = result;
+    if (result != cudaSuccess && result != cudaErrorNotReady) thread_state().last_error = result;
     return result;
 }
 

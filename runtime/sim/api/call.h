@@ -15,17 +15,21 @@ namespace gpupart::sim {
 struct ThreadState {
     int gpu = -1;  ///< The current device; negative until the thread first needs one.
     cudaError_t last_error = cudaSuccess;
-    bool in_callback = false;
+    const Clock* callback = nullptr;  ///< What the host callback that it is in comes after.
+    cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 };
 
 ThreadState& thread_state();
 
 /// Holds the machine for one call.
 class Call {
-    std::unique_lock<std::mutex> lock_;
+    std::unique_lock<std::recursive_mutex> lock_;
 
 public:
     explicit Call(const char* function);
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() { machine.host_guard.update(machine.host_clock()); }
 
     const char* const name;
     Machine& machine;
@@ -34,6 +38,9 @@ public:
     Gpu& current() const { return machine.gpus[gpu]; }
     /// Why nothing can be done on the current device, if that is so.
     cudaError_t device_error() const;
+
+    /// Stops the program if a capture forbids this thread the calls that may synchronise.
+    void expect_safe_for_captures() const;
 
     /// These stop the program if the handle is not live.
     Stream& stream(cudaStream_t handle) const;
@@ -45,7 +52,7 @@ public:
     }
 };
 
-/// Keeps a failure as the calling thread's last error.
+/// Keeps a failure, which cudaErrorNotReady is not, as the calling thread's last error.
 cudaError_t remember(cudaError_t result);
 
 /// Runs a call that does not depend on the state of the current device.

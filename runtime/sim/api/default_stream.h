@@ -2,7 +2,7 @@
 // CUDA's header gives their functions the suffix _ptsz or _ptds.
 #pragma once
 
-#include <cuda_runtime_api.h>
+#include "runtime/sim/api/call.h"
 
 namespace gpupart::sim {
 
@@ -13,6 +13,12 @@ static inline cudaStream_t or_default(cudaStream_t stream) {
 #else
     return stream;
 #endif
+}
+
+template <typename Body>
+static cudaError_t on_stream(const char* function, cudaStream_t stream, Body body) {
+    return on_device(function,
+                     [&](Call& call) { return body(call, call.stream(or_default(stream))); });
 }
 
 }  // namespace gpupart::sim

@@ -57,6 +57,7 @@ cudaError_t cudaChooseDevice(int* gpu, const cudaDeviceProp* /*wanted*/) {
 
 cudaError_t cudaDeviceSynchronize() {
     return on_device(__func__, [](Call& call) {
+        call.machine.expect_no_capture(call.gpu, false);
         return call.machine.synchronize(call.gpu, call.current().all_work);
     });
 }
@@ -153,6 +154,8 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
         return cudaSuccess;
     });
 }
+
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 
 cudaError_t cudaDriverGetVersion(int* version) { return remember(give(version, CUDART_VERSION)); }
 

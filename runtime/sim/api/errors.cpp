@@ -63,6 +63,8 @@ const char* cudaGetErrorString(cudaError_t error) {
         return "peer access is not supported between these two devices";
     case cudaErrorInvalidResourceHandle:
         return "invalid resource handle";
+    case cudaErrorNotReady:
+        return "device not ready";
     case cudaErrorPeerAccessAlreadyEnabled:
         return "peer access is already enabled";
     case cudaErrorPeerAccessNotEnabled:

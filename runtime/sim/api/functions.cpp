@@ -22,6 +22,20 @@ cudaError_t accept_hint(const char* function, const void* stub) {
     return on_kernel(function, stub, [](Call&, const KernelCode&) { return cudaSuccess; });
 }
 
+cudaError_t set_attribute(const Call& call, int gpu, const KernelCode& kernel,
+                          cudaFuncAttribute attribute, int value) {
+    FunctionAttributes& attributes = call.machine.gpus[gpu].functions[&kernel];
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout)
+        return value < -1 || value > 100 ? cudaErrorInvalidValue
+                                         : give(&attributes.carveout, value);
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
+        call.stop("sets a cluster attribute of kernel '", kernel.name,
+                  "', which the simulator cannot run");
+    if (value < 0 || value + kernel.static_shared_size > max_shared_size)
+        return cudaErrorInvalidValue;
+    return give(&attributes.max_dynamic_shared, value);
+}
+
 cudaError_t occupancy(const char* function, int* blocks, const void* stub, int threads,
                       size_t shared) {
     return on_kernel(function, stub, [&](Call& call, const KernelCode& kernel) {
@@ -48,16 +62,15 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* result, const void* stub) 
 
 cudaError_t cudaFuncSetAttribute(const void* stub, cudaFuncAttribute attribute, int value) {
     return on_kernel(__func__, stub, [&](Call& call, const KernelCode& kernel) {
-        FunctionAttributes& attributes = call.current().functions[&kernel];
-        if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout)
-            return value < -1 || value > 100 ? cudaErrorInvalidValue
-                                             : give(&attributes.carveout, value);
-        if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
-            call.stop("sets a cluster attribute of kernel '", kernel.name,
-                      "', which the simulator cannot run");
-        if (value < 0 || value + kernel.static_shared_size > max_shared_size)
-            return cudaErrorInvalidValue;
-        return give(&attributes.max_dynamic_shared, value);
+        return set_attribute(call, call.gpu, kernel, attribute, value);
+    });
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute,
+                                            int value, int gpu) {
+    return on_kernel(__func__, kernel, [&](Call& call, const KernelCode& code) {
+        return call.machine.exists(gpu) ? set_attribute(call, gpu, code, attribute, value)
+                                        : cudaErrorInvalidDevice;
     });
 }
 

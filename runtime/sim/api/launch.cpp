@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "runtime/sim/grid.h"
 #include "runtime/sim/monitor.h"
@@ -41,15 +43,49 @@ cudaError_t validate(const Call& call, const KernelCode& kernel, const LaunchReq
     return cudaSuccess;
 }
 
-void run(const Call& call, const Launch& launch, const Work& work,
-         std::optional<exec::ObservedFootprint> footprint) {
+cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest& request,
+                std::optional<exec::ObservedFootprint> footprint) {
     Machine& machine = call.machine;
+    Stream& stream = call.stream(request.stream);
+    cudaError_t& fault = machine.gpus[stream.gpu].fault;
+    Work work = machine.enqueue(stream, text("kernel '", kernel.name, "'"));
+    if (fault != cudaSuccess) return cudaSuccess;
+
+    Allocation* workspace = nullptr;
+    if (request.cooperative) {
+        workspace = machine.memory.allocate(MemoryKind::variable, stream.gpu, sizeof(Word));
+        if (workspace == nullptr) return cudaErrorMemoryAllocation;
+    }
     ++machine.statistics.launches;
     if (footprint) ++machine.statistics.checked_launches;
-    program().bind(launch.gpu, machine.memory);
+    program().bind(stream.gpu, machine.memory);
+    Launch launch{&kernel,
+                  stream.gpu,
+                  request.grid,
+                  request.block,
+                  request.dynamic_shared,
+                  request.arguments,
+                  workspace == nullptr ? 0 : workspace->address};
     Monitor monitor(machine, launch, std::move(footprint));
-    call.current().fault = run_grid(launch);
-    monitor.finish(work, call.current().fault != cudaSuccess);
+    fault = run_grid(launch);
+    monitor.finish(work, fault != cudaSuccess);
+    if (workspace != nullptr) machine.memory.free(*workspace);
+    return cudaSuccess;
+}
+
+/// The launch with a copy of its arguments.
+GraphNode node_for(const KernelCode& kernel, LaunchRequest request) {
+    std::vector<std::string> values;
+    for (Word i = 0; i < kernel.parameter_count; ++i)
+        values.emplace_back(static_cast<const char*>(request.arguments[i]),
+                            kernel.parameter_layout[2 * i + 1]);
+    return [&kernel, request, values](const Call& call, cudaStream_t stream) mutable {
+        std::vector<void*> arguments;
+        for (std::string& value : values) arguments.push_back(value.data());
+        request.arguments = arguments.data();
+        request.stream = stream;
+        return run(call, kernel, request, std::nullopt);
+    };
 }
 
 }  // namespace
@@ -69,21 +105,8 @@ cudaError_t launch(const char* function, const LaunchRequest& request) {
             stop("kernel '", kernel->name, "' is launched into ", stream.name, " of GPU ",
                  stream.gpu, " while the current device is GPU ", call.gpu);
         if (cudaError_t error = validate(call, *kernel, request)) return error;
-        Work work = call.machine.enqueue(stream, text("kernel '", kernel->name, "'"));
-        if (call.current().fault != cudaSuccess) return cudaSuccess;
-
-        Memory& memory = call.machine.memory;
-        Allocation* workspace = nullptr;
-        if (request.cooperative) {
-            workspace = memory.allocate(MemoryKind::variable, call.gpu, sizeof(Word));
-            if (workspace == nullptr) return cudaErrorMemoryAllocation;
-        }
-        run(call,
-            {kernel, call.gpu, request.grid, request.block, request.dynamic_shared,
-             request.arguments, workspace == nullptr ? 0 : workspace->address},
-            work, std::move(footprint));
-        if (workspace != nullptr) memory.free(*workspace);
-        return cudaSuccess;
+        if (stream.capture != nullptr) return stream.capture->add(node_for(*kernel, request));
+        return run(call, *kernel, request, std::move(footprint));
     });
 }
 

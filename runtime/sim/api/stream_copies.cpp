@@ -83,6 +83,19 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpy
     });
 }
 
+cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* sizes,
+                                 size_t count, cudaMemcpyAttributes* /*attributes*/,
+                                 size_t* /*firsts*/, size_t /*attribute_count*/,
+                                 cudaStream_t stream) {
+    return on_device(__func__, [&](Call& call) {
+        for (size_t i = 0; i < count; ++i)
+            if (cudaError_t error = copy_bytes(call, to[i], from[i], sizes[i], cudaMemcpyDefault,
+                                               in_stream(stream)))
+                return error;
+        return cudaSuccess;
+    });
+}
+
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                          size_t width, size_t height, cudaMemcpyKind kind) {
     Copy copy{{to, to_pitch}, {from, from_pitch}, {width, height, 1}, kind};

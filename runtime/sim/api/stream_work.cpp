@@ -8,13 +8,8 @@ using namespace gpupart::sim;
 
 namespace {
 
-template <typename Body>
-cudaError_t on_stream(const char* function, cudaStream_t stream, Body body) {
-    return on_device(function,
-                     [&](Call& call) { return body(call, call.stream(or_default(stream))); });
-}
-
 cudaError_t wait_for(const Call& call, Stream& stream) {
+    call.expect_safe_for_captures();
     return call.machine.synchronize(stream.gpu, call.machine.catch_up(stream));
 }
 
@@ -25,24 +20,44 @@ cudaError_t record(const char* function, cudaEvent_t handle, cudaStream_t in) {
         if (event.gpu != stream.gpu)
             stop(call.name, " records an event of GPU ", event.gpu, " in ", stream.name, " of GPU ",
                  stream.gpu);
+        event.capture = stream.capture != nullptr ? stream.capture->id : 0;
+        if (event.capture != 0) return cudaSuccess;
         event.clock = call.machine.enqueue(stream, call.name).clock;
         event.recorded = std::chrono::steady_clock::now();
         return cudaSuccess;
     });
 }
 
+/// An event of a capture draws the stream into that capture.
+cudaError_t wait_in(const Call& call, Stream& stream, const Event& event) {
+    if (event.capture == 0 && stream.capture == nullptr) {
+        call.machine.wait(stream, event.clock);
+        return cudaSuccess;
+    }
+    if (event.capture == 0 && !event.recorded) return cudaSuccess;
+    for (Capture& capture : call.machine.captures) {
+        if (capture.id != event.capture || stream.kind == StreamKind::legacy) continue;
+        if (stream.capture == nullptr) stream.capture = &capture;
+        if (stream.capture == &capture) return cudaSuccess;
+    }
+    call.stop("makes ", stream.name, " of GPU ", stream.gpu,
+              " wait across the border of a capture");
+}
+
 template <typename Callback>
 cudaError_t call_back(const Call& call, Stream& stream, Callback callback) {
-    call.machine.enqueue(stream, call.name);
+    thread_state().callback = &call.machine.enqueue(stream, call.name).clock;
+    call.machine.host_guard.update(call.machine.host_clock());
     flush_device_output();
-    thread_state().in_callback = true;
     callback(call.machine.gpus[stream.gpu].fault);
-    thread_state().in_callback = false;
+    thread_state().callback = nullptr;
     return cudaSuccess;
 }
 
 /// Counts as a write of all of it, so that other streams must be ordered against the call.
 void claim(const Call& call, Stream& stream, Allocation& allocation) {
+    if (stream.capture != nullptr)
+        call.stop("is captured into a graph, which the simulator cannot run");
     auto written = std::move(allocation.written);
     call.machine.touch(call.machine.enqueue(stream, call.name), allocation, AccessKind::write,
                        {{0, allocation.size}});
@@ -108,9 +123,12 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* st
 cudaError_t cudaLaunchHostFunc(cudaStream_t in, cudaHostFn_t function, void* data) {
     return on_stream(__func__, in, [&](Call& call, Stream& stream) {
         if (function == nullptr) return cudaErrorInvalidValue;
-        return call_back(call, stream, [&](cudaError_t fault) {
-            if (fault == cudaSuccess) function(data);
-        });
+        auto node = [=](const Call& caller, cudaStream_t handle) {
+            return call_back(caller, caller.stream(handle), [&](cudaError_t fault) {
+                if (fault == cudaSuccess) function(data);
+            });
+        };
+        return stream.capture != nullptr ? stream.capture->add(node) : node(call, or_default(in));
     });
 }
 
@@ -126,7 +144,11 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return on_stream(__func__, stream, wait_for);
 }
 
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return on_stream(__func__, stream, wait_for); }
+cudaError_t cudaStreamQuery(cudaStream_t in) {
+    return on_stream(__func__, in, [](Call& call, Stream& stream) {
+        return call.machine.query(stream.gpu, call.machine.catch_up(stream), stream.queried);
+    });
+}
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     return record(__func__, event, stream);
@@ -140,8 +162,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t in, cudaEvent_t event, unsigned fla
     return on_stream(__func__, in, [&](Call& call, Stream& stream) {
         if (event == nullptr) return cudaErrorInvalidResourceHandle;
         if (flags != 0) return cudaErrorInvalidValue;
-        call.machine.wait(stream, call.event(event).clock);
-        return cudaSuccess;
+        return wait_in(call, stream, call.event(event));
     });
 }
 
@@ -165,17 +186,15 @@ cudaError_t cudaStreamGetPriority(cudaStream_t in, int* priority) {
                      [&](Call&, Stream& stream) { return give(priority, stream.priority); });
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t in, cudaStreamCaptureStatus* status) {
-    return on_stream(__func__, in,
-                     [&](Call&, Stream&) { return give(status, cudaStreamCaptureStatusNone); });
-}
+// A stream's other attributes are hints about caches and scheduling.
 
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t in, cudaStreamCaptureStatus* status,
-                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
-                                     const cudaGraphNode_t** /*dependencies*/,
-                                     const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
-    return on_stream(__func__, in,
-                     [&](Call&, Stream&) { return give(status, cudaStreamCaptureStatusNone); });
+cudaError_t cudaStreamSetAttribute(cudaStream_t in, cudaStreamAttrID attribute,
+                                   const cudaStreamAttrValue* value) {
+    return on_stream(__func__, in, [&](Call&, Stream& stream) {
+        if (value == nullptr) return cudaErrorInvalidValue;
+        return attribute == cudaStreamAttributePriority ? give(&stream.priority, value->priority)
+                                                        : cudaSuccess;
+    });
 }
 
 cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t in) {

@@ -30,11 +30,13 @@ cudaError_t create_event(const char* function, cudaEvent_t* handle, unsigned fla
     });
 }
 
-cudaError_t wait_for(const char* function, cudaEvent_t handle) {
+cudaError_t wait_for(const char* function, cudaEvent_t handle, bool blocks) {
     return on_device(function, [&](Call& call) {
         if (handle == nullptr) return cudaErrorInvalidResourceHandle;
-        const Event& event = call.event(handle);
-        return call.machine.synchronize(event.gpu, event.clock);
+        Event& event = call.event(handle);
+        if (event.capture != 0) call.stop("is given an event that was recorded in a capture");
+        return blocks ? call.machine.synchronize(event.gpu, event.clock)
+                      : call.machine.query(event.gpu, event.clock, event.queried);
     });
 }
 
@@ -66,13 +68,6 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     });
 }
 
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-    thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-    if (mode == nullptr) return remember(cudaErrorInvalidValue);
-    std::swap(current, *mode);
-    return cudaSuccess;
-}
-
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return create_event(__func__, event, 0); }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
@@ -88,9 +83,9 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     });
 }
 
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for(__func__, event); }
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for(__func__, event, true); }
 
-cudaError_t cudaEventQuery(cudaEvent_t event) { return wait_for(__func__, event); }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return wait_for(__func__, event, false); }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
     return on_device(__func__, [&](Call& call) {

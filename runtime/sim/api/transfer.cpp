@@ -97,10 +97,16 @@ void move_bytes(Machine& machine, const End& to, const End& from, cudaExtent ext
     });
 }
 
+cudaError_t replay_copy(const Call& call, const Copy& copy, cudaStream_t stream);
+
 cudaError_t run_copy(const Call& call, const End& to, const End& from, cudaExtent extent,
                      Queue queue) {
     Machine& machine = call.machine;
     Stream& stream = call.stream(queue.stream);
+    if (stream.capture != nullptr && queue.asynchronous)
+        return stream.capture->add(
+            [copy = Copy{to.place, from.place, extent, cudaMemcpyDefault}](
+                const Call& launch, cudaStream_t in) { return replay_copy(launch, copy, in); });
     // From pageable memory, a blocking call waits for the stream and then only stages the data.
     bool staged = from.allocation == nullptr && to.on_gpu();
     if (staged && !queue.asynchronous)
@@ -130,6 +136,12 @@ cudaError_t with_ends(const Call& call, const Copy& copy, Run run) {
     std::optional<End> from = resolve(call.machine.memory, copy.from, copy.extent);
     if (!to || !from || !direction_fits(copy.kind, *to, *from)) return cudaErrorInvalidValue;
     return run(*to, *from);
+}
+
+cudaError_t replay_copy(const Call& call, const Copy& copy, cudaStream_t stream) {
+    return with_ends(call, copy, [&](const End& to, const End& from) {
+        return run_copy(call, to, from, copy.extent, {stream, true});
+    });
 }
 
 void expect_on(const Call& call, const End& end, int gpu) {
@@ -192,6 +204,10 @@ cudaError_t fill(const Call& call, Place place, cudaExtent extent, int value, Qu
     if (!pitch_fits(place, extent) || !end || end->allocation == nullptr)
         return cudaErrorInvalidValue;
     Stream& stream = call.stream(queue.stream);
+    if (stream.capture != nullptr && queue.asynchronous)
+        return stream.capture->add([=](const Call& launch, cudaStream_t in) {
+            return fill(launch, place, extent, value, {in, true});
+        });
     if (!machine.can_reach(stream.gpu, *end->allocation))
         stop(call.name, " in ", stream.name, " of GPU ", stream.gpu, " writes ",
              Hex{end->address()}, ", ",
