@@ -2,6 +2,8 @@ add_subdirectory(sim)
 
 # All but the front end is plain text and values, and needs only LLVM's Support and Object.
 add_library(gpupart_tool STATIC
+  driver/architectures.cpp
+  driver/cmake_probe.cpp
   driver/compile.cpp
   driver/compile_database.cpp
   driver/dependency_file.cpp
@@ -9,7 +11,10 @@ add_library(gpupart_tool STATIC
   driver/foreign_calls.cpp
   driver/installation.cpp
   driver/link.cpp
+  driver/link_inputs.cpp
   driver/nvcc_command.cpp
+  driver/runtime_link.cpp
+  driver/symbols.cpp
   driver/system.cpp
   driver/translate.cpp
   footprint_code.cpp
@@ -43,5 +48,22 @@ target_link_libraries(gpupart-command PRIVATE gpupart_tool)
 add_executable(gpupart-nvcc driver/gpupart_nvcc_main.cpp)
 target_link_libraries(gpupart-nvcc PRIVATE gpupart_tool)
 
+set(linker_dir libexec/gpupart/linker)
+add_executable(gpupart-ld driver/linker_main.cpp)
+set_target_properties(gpupart-ld PROPERTIES
+  OUTPUT_NAME ld RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/${linker_dir}>)
+target_link_libraries(gpupart-ld PRIVATE gpupart_tool)
+add_dependencies(gpupart-nvcc gpupart-ld)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${linker_dir})
+foreach(linker bfd gold lld mold)
+  file(CREATE_LINK ld ${PROJECT_BINARY_DIR}/${linker_dir}/ld.${linker} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${linker_dir}/ld.${linker} DESTINATION ${linker_dir})
+endforeach()
+
+set_target_properties(gpupart-command gpupart-nvcc gpupart-ld PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gpupart-command gpupart-nvcc RUNTIME DESTINATION bin)
+install(TARGETS gpupart-ld RUNTIME DESTINATION ${linker_dir})
+install(FILES include/gpupart/nvcc_dialect.h DESTINATION include/gpupart)
 configure_file(include/gpupart/nvcc_dialect.h ${PROJECT_BINARY_DIR}/include/gpupart/nvcc_dialect.h
                COPYONLY)

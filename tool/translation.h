@@ -56,7 +56,9 @@ struct SourceFile {
     std::string text;
     std::vector<Inclusion> inclusions;
     std::optional<Edit> pragma_once;  ///< Removes that directive.
+    std::vector<Inclusion> probes;    ///< The operands of __has_include that lie beside it.
     bool shows_name = false;          ///< It expands __FILE__, which a new path would change.
+    bool always_copied = false;       ///< Into the output, edited or not.
 };
 
 /// What the source says about one of `KernelAnalysis::arrays`.
@@ -77,9 +79,16 @@ struct LambdaKey {
 /// How code at the end of the file names a kernel instantiation.
 struct KernelSpelling {
     std::string original, clone;  ///< "::ns::step<float>". No clone for a kernel that is not split.
-    std::vector<std::string> parameter_types;
+    std::optional<std::vector<std::string>> parameter_types;  ///< If the name is not enough.
     std::vector<std::uint64_t> parameter_sizes;
     std::optional<LambdaKey> lambda;
+};
+
+/// A kernel's accesses on one architecture, where they are not the same on all.
+struct Variant {
+    std::string architecture;
+    analysis::KernelAnalysis analysis;
+    std::vector<unsigned> arrays;  ///< The kernel's number for each of `analysis.arrays`.
 };
 
 /// One kernel, or one instantiation of a kernel template.
@@ -91,6 +100,8 @@ struct Kernel {
     analysis::KernelAnalysis analysis;
     std::vector<ArraySource> arrays;
     std::vector<Finding> widenings;
+    /// If there are any, `analysis.arrays` is their union and `analysis.footprint` is not used.
+    std::vector<Variant> variants;
 
     std::optional<Finding> refusal;          ///< Why it stays on one GPU.
     std::optional<Finding> whole_grid;       ///< Why its clone is launched with the whole grid.
@@ -102,7 +113,9 @@ struct Kernel {
 struct Translation {
     std::vector<SourceFile> files;  ///< The main file first, and each header after its includer.
     std::vector<Kernel> kernels;    ///< In the order of the source.
-    std::set<std::string> macros;   ///< Those that the user's files define.
+    std::set<std::string> macros;   ///< Those that the user defines.
+    std::set<std::string> early_macros;  ///< Of those, the ones from -D and -include.
+    std::string architecture;            ///< The first that the file was parsed for.
 };
 
 }  // namespace gpupart::tool

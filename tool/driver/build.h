@@ -7,8 +7,6 @@
 
 namespace gpupart::tool {
 
-inline constexpr const char* build_program = "gpupart-nvcc";
-
 enum class Remarks { none, unsplit, all };
 
 struct Build {

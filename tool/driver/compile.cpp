@@ -1,3 +1,4 @@
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
@@ -8,6 +9,7 @@
 #include "tool/driver/messages.h"
 #include "tool/driver/translate.h"
 #include "tool/failure.h"
+#include "tool/frontend/nvcc_macros.h"
 #include "tool/report/remarks.h"
 #include "tool/rewrite/output.h"
 
@@ -23,6 +25,32 @@ llvm::StringRef first_error(llvm::StringRef diagnostics) {
     return diagnostics.trim();
 }
 
+/// nvcc says about a clone what it has said about the kernel. Its messages are paragraphs.
+std::string without_repeats(llvm::StringRef diagnostics) {
+    llvm::SetVector<llvm::StringRef> paragraphs;
+    for (llvm::StringRef paragraph : llvm::split(diagnostics, "\n\n")) paragraphs.insert(paragraph);
+    return llvm::join(paragraphs, "\n\n");
+}
+
+/// The simulated GPUs run the newest code that is not too new for them. Their host compiler is
+/// Clang, and sets __CUDA_ARCH__ itself.
+DevicePass simulated_pass(llvm::ArrayRef<DevicePass> passes) {
+    constexpr int simulated_architecture = 90;
+    const auto misfit = [](const DevicePass& pass) {
+        int number = 0;
+        llvm::StringRef(pass.architecture).drop_front(3).consumeInteger(10, number);
+        return number > simulated_architecture ? number : simulated_architecture - number;
+    };
+    DevicePass pass = *llvm::min_element(
+        passes, [&](const DevicePass& a, const DevicePass& b) { return misfit(a) < misfit(b); });
+    llvm::erase_if(pass.nvcc_macros, [](const Macro& macro) {
+        const llvm::StringRef name = macro.name;
+        return !name.starts_with("__NVCC") &&
+               (!name.starts_with("__CUDACC_") || name == "__CUDACC__");
+    });
+    return pass;
+}
+
 /// The compilation of one CUDA source.
 class SourceCompiler {
 public:
@@ -33,10 +61,7 @@ public:
           compilation_(std::move(compilation)),
           source_(source),
           object_(object) {
-        if (!build.simulated) return;
-        // The simulator's GPUs have one architecture, and its compiler shows Clang's macros.
-        compilation_.passes.erase(compilation_.passes.begin(), compilation_.passes.end() - 1);
-        compilation_.passes[0].nvcc_macros.clear();
+        if (build.simulated) compilation_.passes = {simulated_pass(compilation_.passes)};
     }
 
     int run(Scratch& scratch) const {
@@ -50,18 +75,24 @@ public:
             return compile_unsplit("Clang cannot compile it", toString(translation.takeError()));
         }
         print_remarks(*translation);
-        if (translation->kernels.empty()) return tool::run(command_for(source_));
+        const MacroAliases aliases(compilation_.passes[0].nvcc_macros);
+        bool aliased = false;
+        for (SourceFile& file : translation->files) {
+            aliased |= file.always_copied = build_.simulated && aliases.occur_in(file.text);
+        }
+        if (translation->kernels.empty() && !aliased) return tool::run(command_for(source_));
 
         const std::string rewritten = scratch.file(path::filename(source_));
         const FlatText flat = rewritten_file(*translation, path::parent_path(rewritten).str());
-        if (llvm::Error error = write_file(rewritten, flat.text)) {
+        if (llvm::Error error =
+                write_file(rewritten, aliased ? aliases.applied_to(flat.text) : flat.text)) {
             return report_error(build_program, std::move(error));
         }
         const Outcome outcome = run_captured(command_for(rewritten));
         if (outcome.status != 0) {
             return compile_unsplit("its rewritten form does not compile", outcome.output);
         }
-        llvm::errs() << outcome.output;
+        llvm::errs() << without_repeats(outcome.output);
         if (llvm::Error error = mend_dependencies(rewritten, flat.copied_files)) {
             return report_error(build_program, std::move(error));
         }
@@ -108,7 +139,8 @@ private:
     Arguments simulator_command() const {
         const DevicePass& pass = compilation_.passes[0];
         Arguments words = {build_.installation.simulator_compiler(),
-                           "--cuda-gpu-arch=" + pass.architecture, "-DGPUPART_SIM_PRELUDE"};
+                           "--cuda-gpu-arch=" + pass.architecture};
+        llvm::append_range(words, MacroAliases(pass.nvcc_macros).flags());
         llvm::append_range(words, pass.flags);
         llvm::append_range(words, compilation_.host_flags);
         return words;

@@ -3,7 +3,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Program.h>
 
-#include "tool/driver/nvcc_command.h"
+#include <map>
+
 #include "tool/failure.h"
 
 namespace gpupart::tool {
@@ -52,22 +53,6 @@ bool changes_meaning(StringRef flag) {
                               flag);
 }
 
-/// GCC's own headers, such as omp.h, which Clang may lack.
-std::string host_compiler_headers(const std::string& compiler) {
-    const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(compiler);
-    if (!path) return "";
-    return StringRef(run_captured({*path, "-print-file-name=include"}).output).trim().str();
-}
-
-void add_host_compiler_macros(const Settings& settings, DevicePass& pass) {
-    unsigned version = 0;
-    if (!llvm::to_integer(value_after(settings.device_compiler, "--gnu_version="), version, 10))
-        return;
-    pass.nvcc_macros.push_back({"__GNUC__", std::to_string(version / 10000)});
-    pass.nvcc_macros.push_back({"__GNUC_MINOR__", std::to_string(version / 100 % 100)});
-    pass.nvcc_macros.push_back({"__GNUC_PATCHLEVEL__", std::to_string(version % 100)});
-}
-
 DevicePass device_pass(const Arguments& words, const Settings& settings,
                        const std::string& headers) {
     DevicePass pass;
@@ -87,19 +72,52 @@ DevicePass device_pass(const Arguments& words, const Settings& settings,
             pass.flags.push_back("-isystem" + flag.drop_front(2).str());
         } else if (flag.consume_front("-include")) {
             if (flag != "cuda_runtime.h") llvm::append_values(pass.flags, "-include", flag.str());
-        } else if (changes_meaning(flag)) {
+        } else if (changes_meaning(flag) && flag != "-DCUDA_DOUBLE_MATH_FUNCTIONS") {
             pass.flags.push_back(flag.str());
+            pass.has_own_system_headers |=
+                flag.consume_front("-isystem") &&
+                !StringRef(real_path(flag)).starts_with(real_path(settings.toolkit_root));
         } else if (flag == "-fopenmp") {
-            llvm::append_values(pass.flags, "-D_OPENMP=201511",
-                                "-idirafter" + host_compiler_headers(words[0]));
+            pass.flags.emplace_back("-D_OPENMP=201511");
         }
     }
     if (llvm::is_contained(words, "-D__CUDACC_RDC__")) pass.flags.emplace_back("-fgpu-rdc");
-    add_host_compiler_macros(settings, pass);
     pass.ieee_floats = llvm::none_of(settings.device_compiler, [](const std::string& flag) {
         return llvm::is_contained({"-ftz=1", "-prec_div=0", "-prec_sqrt=0", "-fast-math"}, flag);
     });
     return pass;
+}
+
+std::map<std::string, std::string> predefined_macros(Arguments compiler) {
+    llvm::append_values(compiler, "-dM", "-E", "-x", "c++", "/dev/null");
+    const Outcome outcome = run_captured(compiler);
+    std::map<std::string, std::string> macros;
+    for (StringRef line : llvm::split(outcome.output, '\n')) {
+        if (!line.consume_front("#define ")) continue;
+        const auto [name, value] = line.split(' ');
+        if (!name.contains('(')) macros.emplace(name, value);
+    }
+    return macros;
+}
+
+/// Adds the macros that name the host compiler, those that its flags bring, such as __AVX2__, and
+/// its own headers, such as omp.h.
+void ask_host_compiler(Compilation& compilation) {
+    Arguments compiler = compilation.host_compiler;
+    const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(compiler[0]);
+    if (!path) return;
+    compiler[0] = *path;
+    const auto plain = predefined_macros({*path});
+    const auto macros = compiler.size() > 1 ? predefined_macros(compiler) : plain;
+    const std::string headers = run_captured({*path, "-print-file-name=include"}).output;
+    for (DevicePass& pass : compilation.passes) {
+        pass.flags.push_back("-idirafter" + StringRef(headers).trim().str());
+        for (const auto& [name, value] : macros) {
+            if (!plain.count(name) || starts_with_any(name, {"__GNUC_", "__clang"})) {
+                pass.nvcc_macros.push_back({name, value});
+            }
+        }
+    }
 }
 
 }  // namespace
@@ -136,6 +154,11 @@ llvm::Expected<Compilation> read_dry_run(StringRef output, const std::string& ow
     llvm::copy_if(preprocessors[0], std::back_inserter(compilation.host_flags), [](StringRef flag) {
         return starts_with_any(flag, {"-O", "-fPIC", "-fpic", "-fsanitize="}) || flag == "-g";
     });
+    compilation.host_compiler = {preprocessors[0][0]};
+    llvm::copy_if(preprocessors[0], std::back_inserter(compilation.host_compiler),
+                  [](StringRef flag) {
+                      return starts_with_any(flag, {"-O", "-m", "-ffast-math"}) && flag != "-m64";
+                  });
     return compilation;
 }
 
@@ -145,7 +168,10 @@ llvm::Expected<Compilation> ask_nvcc(const Installation& installation, const Arg
     llvm::append_range(command, options);
     const Outcome outcome = run_captured(command);
     if (outcome.status != 0) return failure(StringRef(outcome.output).trim());
-    return read_dry_run(outcome.output, installation.include_directory());
+    llvm::Expected<Compilation> compilation =
+        read_dry_run(outcome.output, installation.include_directory());
+    if (compilation) ask_host_compiler(*compilation);
+    return compilation;
 }
 
 }  // namespace gpupart::tool

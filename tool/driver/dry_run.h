@@ -15,6 +15,7 @@ namespace gpupart::tool {
 struct Compilation {
     std::vector<DevicePass> passes;  ///< One for each architecture, at least one.
     Arguments host_flags;            ///< How the host's code is generated: -O2, -g, -fPIC.
+    Arguments host_compiler;         ///< Its name, and the flags that make it define macros.
 };
 
 llvm::Expected<Compilation> read_dry_run(llvm::StringRef output, const std::string& own_headers);

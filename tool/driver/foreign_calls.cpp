@@ -2,21 +2,32 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSet.h>
-#include <llvm/Object/Archive.h>
-#include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/Path.h>
 
+#include "tool/driver/symbols.h"
 #include "tool/rewrite/text.h"
 
 namespace gpupart::tool {
 namespace {
 
 using llvm::StringRef;
-namespace object = llvm::object;
+namespace path = llvm::sys::path;
 
 /// Each is the beginning of a library's name and of its functions' names.
 constexpr StringRef compute_libraries[] = {"cublas", "cufft",    "curand", "cusparse", "cusolver",
                                            "cudnn",  "cutensor", "cudss",  "npp",      "nvjpeg"};
+
+/// How the names of other libraries that need no reading begin, after "lib".
+constexpr StringRef known_libraries[] = {"cudart", "cudadevrt", "cuda.",   "culibos", "gpupart",
+                                         "c.",     "m.",        "stdc++.", "gcc"};
+
+/// How their names begin, after "cu".
+constexpr StringRef harmless_driver_calls[] = {
+    "Init",       "DeviceGet",        "DeviceTotalMem", "GetError",
+    "MemGetInfo", "DriverGetVersion", "Profiler",       "DeviceComputeCapability"};
+
+/// Every object with simulated kernels calls it.
+constexpr StringRef simulator_hook = "gpupart_sim_register";
 
 #ifdef __x86_64__
 constexpr bool can_fence = true;
@@ -26,11 +37,11 @@ constexpr bool can_fence = false;
 
 /// Calls the runtime with the argument registers saved, and then jumps to the function.
 constexpr const char* fence_macro = R"(#define FENCE(name)                                        \
-    __asm__(".text\n.globl __wrap_" #name "\n.type __wrap_" #name ", @function\n" \
+    __asm__(".pushsection .text\n.globl __wrap_" #name "\n.type __wrap_" #name ", @function\n" \
             "__wrap_" #name ":\n"                                  \
             "call gpupart_fence\n"                                 \
-            "jmp __real_" #name "@PLT\n");
-__asm__(".text\n"
+            "jmp __real_" #name "@PLT\n.popsection\n");
+__asm__(".pushsection .text\n"
         "gpupart_fence:\n"
         ".irp r, rdi, rsi, rdx, rcx, r8, r9, rax\n push %\\r\n.endr\n"
         "sub $136, %rsp\n"
@@ -39,60 +50,41 @@ __asm__(".text\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups 16 * \\n(%rsp), %xmm\\n\n.endr\n"
         "add $136, %rsp\n"
         ".irp r, rax, r9, r8, rcx, rdx, rsi, rdi\n pop %\\r\n.endr\n"
-        "ret\n");
+        "ret\n.popsection\n");
 )";
 
-/// The global symbols of an object or a shared library.
-struct Symbols {
-    std::vector<std::string> defined, undefined;
-    bool has_kernels = false;
-};
-
-template <typename Range>
-Symbols symbols_of(const object::ObjectFile& file, Range range) {
-    Symbols symbols;
-    for (const object::SymbolRef& symbol : range) {
-        const auto flags = llvm::expectedToOptional(symbol.getFlags()).value_or(0);
-        const auto name = llvm::expectedToOptional(symbol.getName());
-        if (!name || !(flags & object::SymbolRef::SF_Global)) continue;
-        (flags & object::SymbolRef::SF_Undefined ? symbols.undefined : symbols.defined)
-            .push_back(name->str());
-    }
-    symbols.has_kernels = llvm::any_of(file.sections(), [](const object::SectionRef& section) {
-        return llvm::expectedToOptional(section.getName()) == ".nv_fatbin";
-    });
-    return symbols;
-}
-
+/// Driver calls that only ask questions are left out.
 bool is_driver_call(StringRef name) {
-    return name.consume_front("cu") && !name.empty() && llvm::isUpper(name[0]);
+    const auto begins = [&](StringRef prefix) { return name.starts_with(prefix); };
+    return name.consume_front("cu") && !name.empty() && llvm::isUpper(name[0]) &&
+           llvm::none_of(harmless_driver_calls, begins);
 }
 
 bool is_runtime_call(StringRef name) { return name.ltrim('_').starts_with("cuda"); }
 
+bool uses_cuda(const Symbols& symbols) {
+    return symbols.has_kernels || llvm::any_of(symbols.undefined, [](StringRef symbol) {
+               return is_runtime_call(symbol) || is_driver_call(symbol) ||
+                      is_compute_library(symbol);
+           });
+}
+
+/// The libraries whose calls are intercepted, fenced or judged by their names.
+bool is_known_library(StringRef file) {
+    const auto begins = [&](StringRef prefix) { return file.starts_with(prefix); };
+    return file.consume_front("lib") &&
+           (is_compute_library(file) || llvm::any_of(known_libraries, begins));
+}
+
 /// What a link takes from its inputs, and what it leaves for shared libraries to define.
 class Link {
 public:
-    void add(const std::string& path, bool whole_archives) {
-        StringRef name = llvm::sys::path::filename(path);
-        const bool from_toolkit = name.consume_front("lib") &&
-                                  (is_compute_library(name) || name.starts_with("cudart") ||
-                                   name.starts_with("cudadevrt") || name.starts_with("gpupart"));
-        if (from_toolkit) return;
-        auto binary = llvm::expectedToOptional(object::createBinary(path));
-        if (!binary) return;
-        if (const auto* archive = llvm::dyn_cast<object::Archive>(binary->getBinary())) {
-            add_members(*archive, whole_archives);
-        } else if (const auto* elf =
-                       llvm::dyn_cast<object::ELFObjectFileBase>(binary->getBinary())) {
-            if (elf->isRelocatableObject()) return take(symbols_of(*elf, elf->symbols()));
-            shared_.emplace_back(llvm::sys::path::filename(path),
-                                 symbols_of(*elf, elf->getDynamicSymbolIterators()));
+    explicit Link(const LinkInputs& inputs) : search_path_(inputs.search_path()) {
+        llvm::append_range(search_path_, directories_in("LD_LIBRARY_PATH"));
+        for (const std::string& file : inputs.paths()) {
+            add(file, inputs.whole_archives);
         }
-    }
-
-    /// Takes members of archives for as long as one defines what is missing.
-    const std::set<std::string>& resolve() {
+        // Members of archives are taken for as long as one defines what is missing.
         for (size_t before = 0; before != members_.size();) {
             before = members_.size();
             llvm::erase_if(members_, [&](const Symbols& member) {
@@ -101,36 +93,40 @@ public:
                 return needed;
             });
         }
-        return missing_;
     }
+
+    const std::set<std::string>& missing() const { return missing_; }
+    bool has_real_kernels() const { return has_real_kernels_; }
 
     /// A shared library that the program calls and that uses CUDA, or "".
     std::string cuda_using_library() const {
-        for (const auto& [name, symbols] : shared_) {
-            const bool uses_cuda =
-                symbols.has_kernels || llvm::any_of(symbols.undefined, [](StringRef symbol) {
-                    return is_runtime_call(symbol) || is_driver_call(symbol) ||
-                           is_compute_library(symbol);
-                });
-            if (uses_cuda && defines_missing(symbols)) return name;
+        llvm::StringSet<> seen;
+        for (const auto& [file, symbols] : shared_) {
+            if (defines_missing(symbols) && reaches_cuda(file, symbols, seen)) {
+                return path::filename(file).str();
+            }
         }
         return "";
     }
 
 private:
-    void add_members(const object::Archive& archive, bool whole) {
-        llvm::Error error = llvm::Error::success();
-        for (const object::Archive::Child& child : archive.children(error)) {
-            const auto member = llvm::expectedToOptional(child.getAsBinary());
-            const auto* file = member ? llvm::dyn_cast<object::ObjectFile>(member->get()) : nullptr;
-            if (!file) continue;
-            members_.push_back(symbols_of(*file, file->symbols()));
-            if (whole) take(members_.back());
+    void add(const std::string& path, bool whole_archives) {
+        if (is_known_library(path::filename(path))) return;
+        LinkFile file = read_link_file(path);
+        for (Symbols& part : file.parts) {
+            if (file.kind == LinkFile::Kind::shared_library) {
+                shared_.emplace_back(path, std::move(part));
+            } else if (file.kind == LinkFile::Kind::object || whole_archives) {
+                take(part);
+            } else {
+                members_.push_back(std::move(part));
+            }
         }
-        llvm::consumeError(std::move(error));
     }
 
     void take(const Symbols& symbols) {
+        has_real_kernels_ |=
+            symbols.has_kernels && !llvm::is_contained(symbols.undefined, simulator_hook);
         for (const std::string& name : symbols.defined) {
             defined_.insert(name);
             missing_.erase(name);
@@ -145,16 +141,32 @@ private:
                             [&](const auto& name) { return missing_.count(name); });
     }
 
+    /// Whether a shared library uses CUDA, itself or through the libraries that it loads.
+    bool reaches_cuda(StringRef file, const Symbols& symbols, llvm::StringSet<>& seen) const {
+        if (uses_cuda(symbols)) return true;
+        Arguments directories = search_path_;
+        directories.insert(directories.begin(), path::parent_path(real_path(file)).str());
+        return llvm::any_of(symbols.needed_libraries, [&](const std::string& name) {
+            if (is_known_library(name) || !seen.insert(name).second) return false;
+            const std::string found = find_file({name}, directories);
+            return llvm::any_of(read_link_file(found).parts, [&](const Symbols& part) {
+                return reaches_cuda(found, part, seen);
+            });
+        });
+    }
+
+    Arguments search_path_;
     llvm::StringSet<> defined_;
     std::set<std::string> missing_ = {"main"};
     std::vector<Symbols> members_;
     std::vector<std::pair<std::string, Symbols>> shared_;
+    bool has_real_kernels_ = false;
 };
 
 /// Why no fence makes a call of this function safe, or "".
 std::string unfenceable(StringRef name) {
     if (is_driver_call(name)) return "calls the CUDA driver API";
-    if (name == "dlopen") return "loads libraries while it runs";
+    if (name == "dlopen" || name == "dlmopen") return "loads libraries while it runs";
     if (name.starts_with("MPI_") || name.starts_with("nccl") || name.starts_with("nvshmem")) {
         return "may hand device memory to a communication library";
     }
@@ -170,25 +182,33 @@ bool is_compute_library(StringRef name) {
     });
 }
 
-ForeignCalls find_foreign_calls(const Arguments& files, bool whole_archives) {
-    Link link;
-    for (const std::string& file : files) link.add(file, whole_archives);
+ForeignCalls find_foreign_calls(const LinkInputs& inputs) {
+    const Link link(inputs);
     ForeignCalls calls;
-    for (const std::string& name : link.resolve()) {
-        if (const std::string what = unfenceable(name); !what.empty()) {
-            return {{}, "the program " + what + " (" + name + ")"};
-        }
+    calls.has_real_kernels = link.has_real_kernels();
+    std::string& reason = calls.step_aside_reason;
+    if (inputs.makes_shared_library) {
+        reason = "they are in a shared library, whose callers may use CUDA unseen";
+    }
+    for (const std::string& name : link.missing()) {
+        calls.has_simulated_kernels |= name == simulator_hook;
+        calls.has_rewritten_file |= StringRef(name).starts_with("_ZN7gpupart");
         if (is_compute_library(name)) calls.to_fence.insert(name);
+        if (const std::string what = unfenceable(name); reason.empty() && !what.empty()) {
+            reason = "the program " + what + " (" + name + ")";
+        }
     }
-    if (const std::string library = link.cuda_using_library(); !library.empty()) {
-        return {{}, "the program calls a shared library that uses CUDA (" + library + ")"};
+    if (const std::string library = link.cuda_using_library(); reason.empty() && !library.empty()) {
+        reason = "the program calls a shared library that uses CUDA (" + library + ")";
     }
+    if (!reason.empty()) calls.to_fence.clear();
     return calls;
 }
 
 std::string fence_source(const ForeignCalls& calls) {
     if (!calls.step_aside_reason.empty()) {
-        return "const char gpupart_step_aside_reason[] = " +
+        return "#ifdef __cplusplus\nextern \"C\"\n#endif\nconst char gpupart_step_aside_reason[] "
+               "= " +
                string_literal(calls.step_aside_reason) + ";\n";
     }
     std::string source = fence_macro;

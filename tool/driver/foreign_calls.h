@@ -9,18 +9,19 @@
 #include <set>
 #include <string>
 
-#include "tool/driver/system.h"
+#include "tool/driver/link_inputs.h"
 
 namespace gpupart::tool {
 
 struct ForeignCalls {
     std::set<std::string> to_fence;  ///< Functions of cuBLAS, cuFFT and their kind.
     std::string step_aside_reason;   ///< Empty if there is none.
+    /// What the objects are made for.
+    bool has_rewritten_file = false, has_real_kernels = false, has_simulated_kernels = false;
 };
 
-/// `files` are objects, archives and shared libraries; any that cannot be read is the linker's to
-/// report. Of an archive only the members that a linker would take count, unless `whole_archives`.
-ForeignCalls find_foreign_calls(const Arguments& files, bool whole_archives);
+/// Of an archive only the members that a linker would take count.
+ForeignCalls find_foreign_calls(const LinkInputs& inputs);
 
 /// The C source that fences those calls or has the runtime step aside. It is linked with
 /// --wrap=NAME for each function to fence.

@@ -6,6 +6,7 @@
 #include <llvm/Support/Path.h>
 
 #include "tool/driver/build.h"
+#include "tool/driver/cmake_probe.h"
 #include "tool/driver/messages.h"
 #include "tool/failure.h"
 
@@ -22,6 +23,7 @@ OPTIONS:
   --sim            Build for simulated GPUs, which run on any CPU
   --strict         Fail where a whole file or program would be left on one GPU
   --remarks=WHICH  Say what became of these kernels: unsplit (default), all or none
+  --link-flags     Print what g++ or clang++ needs to link objects that gpupart-nvcc compiled
   --version        Print nvcc's version and gpupart's
   --help           Print this text
 
@@ -139,6 +141,11 @@ int run_gpupart_nvcc(const char* argv0, const Arguments& arguments) {
     }
     llvm::Expected<Build> build = read_command_line(argv0, arguments);
     if (!build) return report_error(build_program, build.takeError());
+    if (build->command.has("link-flags")) {
+        llvm::outs() << build->installation.link_flag() << "\n";
+        return 0;
+    }
+    if (is_cmake_probe(build->command)) return answer_cmake_probe(*build);
     llvm::Expected<Scratch> scratch = Scratch::create();
     if (!scratch) return report_error(build_program, scratch.takeError());
     const int status = run_steps(*build, *scratch);

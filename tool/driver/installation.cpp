@@ -1,10 +1,9 @@
 #include "tool/driver/installation.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Process.h>
 
 #include "tool/driver/system.h"
 #include "tool/failure.h"
@@ -15,16 +14,11 @@ namespace {
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-std::string environment(llvm::StringRef name) {
-    return llvm::sys::Process::GetEnv(name).value_or("");
-}
-
 /// The candidates for a program in the directories of PATH.
 Arguments on_path(const std::string& name) {
     Arguments candidates;
-    const std::string directories = environment("PATH");
-    for (llvm::StringRef directory : llvm::split(directories, ':')) {
-        if (!directory.empty()) candidates.push_back((directory + "/" + name).str());
+    for (const std::string& directory : directories_in("PATH")) {
+        candidates.push_back(directory + "/" + name);
     }
     return candidates;
 }
@@ -68,10 +62,13 @@ llvm::Expected<std::string> find_clang() {
 
 }  // namespace
 
+std::string own_path(const char* argv0) {
+    return fs::getMainExecutable(argv0, reinterpret_cast<void*>(&version));
+}
+
 llvm::Expected<Installation> find_installation(const char* argv0, const std::string& nvcc) {
-    const std::string self = fs::getMainExecutable(argv0, reinterpret_cast<void*>(&version));
     Installation installation;
-    installation.prefix = path::parent_path(path::parent_path(self)).str();
+    installation.prefix = path::parent_path(path::parent_path(own_path(argv0))).str();
     if (!fs::exists(installation.include_directory() + "/gpupart/gpupart.h")) {
         return failure("gpupart's headers are not in '" + installation.include_directory() +
                        "': move the whole installation, not its programs alone");

@@ -17,7 +17,12 @@ struct Installation {
     std::string include_directory() const { return prefix + "/include"; }
     std::string library(const std::string& name) const { return prefix + "/lib/" + name; }
     std::string simulator_compiler() const { return prefix + "/libexec/gpupart/gpupart-simcc"; }
+    /// Makes GCC or Clang link through gpupart's ld.
+    std::string link_flag() const { return "-B" + prefix + "/libexec/gpupart/linker/"; }
 };
+
+/// The real path of the running program.
+std::string own_path(const char* argv0);
 
 /// `nvcc` is the one that the user's build names, if it does.
 llvm::Expected<Installation> find_installation(const char* argv0, const std::string& nvcc = "");

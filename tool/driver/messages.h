@@ -6,6 +6,8 @@
 
 namespace gpupart::tool {
 
+inline constexpr const char* build_program = "gpupart-nvcc";
+
 /// Returns the exit status for an error.
 inline int report_error(llvm::StringRef program, llvm::Error error) {
     llvm::WithColor::error(llvm::errs(), program) << llvm::toString(std::move(error)) << "\n";

@@ -1,9 +1,7 @@
 #include "tool/driver/nvcc_command.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/StringSaver.h>
 
 #include "tool/failure.h"
 
@@ -189,9 +187,9 @@ llvm::Error NvccCommand::read(const Arguments& arguments, unsigned depth) {
             continue;
         }
         for (llvm::StringRef file : llvm::split(item.value, ',')) {
-            llvm::Expected<std::string> text = read_file(file.str());
-            if (!text) return text.takeError();
-            if (llvm::Error error = read(split_words(*text), depth + 1)) return error;
+            llvm::Expected<Arguments> words = read_words(file.str());
+            if (!words) return words.takeError();
+            if (llvm::Error error = read(*words, depth + 1)) return error;
         }
     }
     return llvm::Error::success();
@@ -229,14 +227,6 @@ Arguments NvccCommand::values(llvm::StringRef name) const {
     return all;
 }
 
-Arguments NvccCommand::paths(Role role) const {
-    Arguments all;
-    for (const Item& item : items_) {
-        if (item.role == role) all.push_back(item.value);
-    }
-    return all;
-}
-
 Arguments NvccCommand::words(std::initializer_list<Role> roles) const {
     Arguments all;
     for (const Item& item : items_) {
@@ -249,14 +239,6 @@ Arguments NvccCommand::compile_options() const {
     Arguments options = words({Role::common});
     if (has("dc") && !has("rdc")) options.emplace_back("-rdc=true");
     return options;
-}
-
-Arguments split_words(llvm::StringRef line) {
-    llvm::BumpPtrAllocator allocator;
-    llvm::StringSaver saver(allocator);
-    llvm::SmallVector<const char*> words;
-    llvm::cl::TokenizeGNUCommandLine(line, saver, words);
-    return {words.begin(), words.end()};
 }
 
 }  // namespace gpupart::tool

@@ -5,7 +5,6 @@
 // were written.
 #pragma once
 
-#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/Support/Error.h>
 
 #include <string>
@@ -57,7 +56,6 @@ public:
     std::string value(llvm::StringRef name) const;
     /// All values of an option that takes a list: "-la,b -lc" gives a, b and c.
     Arguments values(llvm::StringRef name) const;
-    Arguments paths(Role role) const;
     /// The words of the items that have these roles, in their order.
     Arguments words(std::initializer_list<Role> roles) const;
     /// The options that decide how a source is compiled to an object.
@@ -68,8 +66,5 @@ private:
 
     std::vector<Item> items_;
 };
-
-/// Splits a line into words as a shell would.
-Arguments split_words(llvm::StringRef line);
 
 }  // namespace gpupart::tool

@@ -1,9 +1,13 @@
 #include "tool/driver/system.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Process.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/StringSaver.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include "tool/failure.h"
@@ -43,6 +47,33 @@ llvm::Error write_file(const std::string& path, llvm::StringRef text) {
 std::string real_path(const llvm::Twine& path) {
     llvm::SmallString<256> real;
     return fs::real_path(path, real) ? "" : real.str().str();
+}
+
+std::string environment(llvm::StringRef name) {
+    return llvm::sys::Process::GetEnv(name).value_or("");
+}
+
+Arguments directories_in(llvm::StringRef variable) {
+    Arguments directories;
+    const std::string list = environment(variable);
+    for (llvm::StringRef directory : llvm::split(list, ':')) {
+        if (!directory.empty()) directories.push_back(directory.str());
+    }
+    return directories;
+}
+
+Arguments split_words(llvm::StringRef line) {
+    llvm::BumpPtrAllocator allocator;
+    llvm::StringSaver saver(allocator);
+    llvm::SmallVector<const char*> words;
+    llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+    return {words.begin(), words.end()};
+}
+
+llvm::Expected<Arguments> read_words(const std::string& path) {
+    llvm::Expected<std::string> text = read_file(path);
+    if (!text) return text.takeError();
+    return split_words(*text);
 }
 
 int run(const Arguments& command) {

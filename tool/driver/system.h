@@ -18,6 +18,16 @@ llvm::Error write_file(const std::string& path, llvm::StringRef text);
 /// With symbolic links resolved; empty if there is no such file.
 std::string real_path(const llvm::Twine& path);
 
+/// The value of an environment variable, or "".
+std::string environment(llvm::StringRef name);
+/// The directories that a variable such as PATH lists.
+Arguments directories_in(llvm::StringRef variable);
+
+/// Splits a line into words as a shell would.
+Arguments split_words(llvm::StringRef line);
+/// The words of an options file.
+llvm::Expected<Arguments> read_words(const std::string& path);
+
 /// Runs a program, named by its path, and returns its exit status.
 int run(const Arguments& command);
 

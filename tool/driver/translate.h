@@ -9,9 +9,8 @@
 
 namespace gpupart::tool {
 
-/// Only the first architecture is parsed unless the user's files tell architectures apart. A kernel
-/// whose footprints or clone then differ between them is foreign. The error is the text of Clang's
-/// diagnostics.
+/// Only the first architecture is parsed unless the user's files tell architectures apart. The
+/// error is the text of Clang's diagnostics.
 llvm::Expected<Translation> translate(const std::string& clang, const std::string& path,
                                       llvm::ArrayRef<DevicePass> passes);
 

@@ -43,11 +43,11 @@ std::string opening_lines(const FunctionDecl& function, const BodyChanges& chang
         lines += "    if (!gpupart::holds_this_block(gpupart_partition)) return;\n";
     }
     const auto shadow = [&](const std::string& declaration, const std::string& value) {
-        lines += "    const " + declaration + " __attribute__((unused)) = gpupart::" + value +
+        lines += "    const " + declaration + " __attribute__((__unused__)) = gpupart::" + value +
                  "(gpupart_partition);\n";
     };
-    if (changes.shadow_block_index) shadow("uint3 blockIdx", "block_index");
-    if (changes.shadow_grid_size) shadow("dim3 gridDim", "grid_size");
+    if (changes.shadow_block_index) shadow("uint3 blockIdx", "offset_block_index");
+    if (changes.shadow_grid_size) shadow("dim3 gridDim", "whole_grid_size");
     if (lines.empty() || !function.hasAttr<clang::CUDAHostAttr>()) return lines;
     return "#ifdef __CUDA_ARCH__\n" + lines + "#endif\n";
 }
@@ -160,8 +160,9 @@ std::optional<CloneText> clone_declaration(const UserSource& source, const Funct
         if (!calls) continue;
         const bool surely_used = !function.hasAttr<clang::CUDAHostAttr>() &&
                                  (!calls->empty() || !opening_lines(function, changes).empty());
-        const std::string parameter = std::string("gpupart::Partition gpupart_partition") +
-                                      (defines && !surely_used ? " __attribute__((unused))" : "");
+        const std::string parameter =
+            std::string("gpupart::Partition gpupart_partition") +
+            (defines && !surely_used ? " __attribute__((__unused__))" : "");
         if (!add_parameter(*excerpt, function, Side::first, parameter)) continue;
         const std::optional<Edit> edit =
             source.lines_after(end, "\n// gpupart: " + function.getNameAsString() +

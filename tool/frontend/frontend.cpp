@@ -57,6 +57,8 @@ public:
             {ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats});
         result_.files = source_.files();
         result_.macros = source_.macros();
+        result_.early_macros = source_.early_macros();
+        result_.architecture = pass_.architecture;
     }
 
 private:

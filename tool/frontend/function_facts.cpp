@@ -63,7 +63,11 @@ private:
     }
 
     void note_call(const clang::CallExpr& call) {
-        const clang::Expr* callee = call.getCallee()->IgnoreImpCasts();
+        // IgnoreImpCasts would also look through a template parameter that stands for a function.
+        const clang::Expr* callee = call.getCallee();
+        while (const auto* cast = llvm::dyn_cast<clang::ImplicitCastExpr>(callee)) {
+            callee = cast->getSubExpr();
+        }
         const clang::NamedDecl* found = nullptr;
         clang::SourceLocation name;
         if (const auto* plain = llvm::dyn_cast<clang::DeclRefExpr>(callee)) {

@@ -40,6 +40,13 @@ bool is_managed(const clang::VarDecl& variable) {
     });
 }
 
+/// Then code at the end of the file need not name the types of its parameters.
+bool is_only_bearer_of_its_name(const FunctionDecl& kernel) {
+    if (kernel.getTemplatedKind() != FunctionDecl::TK_NonTemplate) return false;
+    const auto found = kernel.getDeclContext()->getRedeclContext()->lookup(kernel.getDeclName());
+    return found.isSingleResult();
+}
+
 class Decider {
 public:
     explicit Decider(const ParsedFile& file)
@@ -159,12 +166,13 @@ private:
         KernelSpelling spelling;
         spelling.original = speller.scope(declaration) + kernel.identifier +
                             speller.template_arguments(declaration);
+        if (!is_only_bearer_of_its_name(declaration)) spelling.parameter_types.emplace();
         std::uint64_t bytes = 0;
         for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
             const clang::QualType type =
                 parameter->getType().getCanonicalType().getUnqualifiedType();
             const clang::TypeInfoChars info = file_.ast.getTypeInfoInChars(type);
-            spelling.parameter_types.push_back(speller.type(type));
+            if (spelling.parameter_types) spelling.parameter_types->push_back(speller.type(type));
             spelling.parameter_sizes.push_back(info.Width.getQuantity());
             bytes = llvm::alignTo(bytes, info.Align.getQuantity()) + info.Width.getQuantity();
         }

@@ -1,5 +1,6 @@
 #include "tool/frontend/nvcc_macros.h"
 
+#include <clang/Lex/Lexer.h>
 #include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Preprocessor.h>
 
@@ -9,15 +10,10 @@ namespace {
 /// nvcc's macros are predefined under this prefix, which gives each a definition to swap in.
 constexpr const char* alias_prefix = "__gpupart_alias";
 
-constexpr const char* clang_only_macros[] = {"__clang__",
-                                             "__clang_major__",
-                                             "__clang_minor__",
-                                             "__clang_patchlevel__",
-                                             "__clang_version__",
-                                             "__llvm__",
-                                             "__CUDA__",
-                                             "__NVPTX__",
-                                             "__PTX__"};
+constexpr const char* clang_only_macros[] = {
+    "__clang__",         "__clang_major__", "__clang_minor__", "__clang_patchlevel__",
+    "__clang_version__", "__llvm__",        "__CUDA__",        "__NVPTX__",
+    "__PTX__",           "__OPTIMIZE__"};
 
 class MacroSwapper : public clang::PPCallbacks {
 public:
@@ -73,11 +69,45 @@ void show_nvcc_macros(clang::Preprocessor& preprocessor, const std::vector<Macro
     std::vector<std::string> names(std::begin(clang_only_macros), std::end(clang_only_macros));
     std::string definitions;
     for (const Macro& macro : macros) {
-        names.push_back(macro.name);
+        if (!llvm::is_contained(names, macro.name)) names.push_back(macro.name);
         definitions += "#define " + (alias_prefix + macro.name) + " " + macro.value + "\n";
     }
     preprocessor.setPredefines(definitions + preprocessor.getPredefines());
     preprocessor.addPPCallbacks(std::make_unique<MacroSwapper>(preprocessor, std::move(names)));
+}
+
+std::vector<size_t> MacroAliases::places_in(const std::string& text) const {
+    clang::LangOptions language;
+    language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus14 = true;
+    language.LineComment = language.RawStringLiterals = true;
+    clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
+    std::vector<size_t> places;
+    clang::Token token;
+    do {
+        lexer.LexFromRawLexer(token);
+        if (token.isNot(clang::tok::raw_identifier)) continue;
+        const llvm::StringRef word = token.getRawIdentifier();
+        if (llvm::is_contained(clang_only_macros, word) ||
+            llvm::any_of(macros_, [&](const Macro& macro) { return macro.name == word; })) {
+            places.push_back(word.data() - text.data());
+        }
+    } while (token.isNot(clang::tok::eof));
+    return places;
+}
+
+std::string MacroAliases::applied_to(std::string text) const {
+    const std::vector<size_t> places = places_in(text);
+    for (size_t place : llvm::reverse(places)) text.insert(place, alias_prefix);
+    return text;
+}
+
+std::vector<std::string> MacroAliases::flags() const {
+    std::vector<std::string> definitions;
+    definitions.reserve(macros_.size());
+    for (const Macro& macro : macros_) {
+        definitions.push_back("-D" + (alias_prefix + macro.name) + "=" + macro.value);
+    }
+    return definitions;
 }
 
 }  // namespace gpupart::tool

@@ -20,4 +20,20 @@ namespace gpupart::tool {
 /// Call before the preprocessor enters the main file.
 void show_nvcc_macros(clang::Preprocessor& preprocessor, const std::vector<Macro>& macros);
 
+/// The simulator's compiler is a plain Clang, which swaps nothing. For it, the names of both sets
+/// are changed in the user's text, and nvcc's macros are defined under the new names.
+class MacroAliases {
+public:
+    explicit MacroAliases(std::vector<Macro> macros) : macros_(std::move(macros)) {}
+
+    bool occur_in(const std::string& text) const { return !places_in(text).empty(); }
+    std::string applied_to(std::string text) const;
+    std::vector<std::string> flags() const;
+
+private:
+    std::vector<size_t> places_in(const std::string& text) const;
+
+    std::vector<Macro> macros_;
+};
+
 }  // namespace gpupart::tool

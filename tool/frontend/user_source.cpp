@@ -84,8 +84,11 @@ public:
     void MacroDefined(const Token& name, const clang::MacroDirective*) override {
         const bool on_command_line =
             source_.manager().isWrittenInCommandLineFile(name.getLocation());
-        if (in_user_file_ || on_command_line) {
-            source_.macros_.insert(name.getIdentifierInfo()->getName().str());
+        if (!in_user_file_ && !on_command_line) return;
+        const std::string word = name.getIdentifierInfo()->getName().str();
+        source_.macros_.insert(word);
+        if (!source_.index_of(source_.manager().getFileID(name.getLocation()))) {
+            source_.early_macros_.insert(word);
         }
     }
 
@@ -144,7 +147,7 @@ void UserSource::add_directive(unsigned file, FileID id, llvm::ArrayRef<Token> t
 
     if (name == "pragma" && operand == "once")
         files_[file].pragma_once = Edit{file, begin, end, ""};
-    if (name != "include") return;
+    if (name != "include") return add_probes(file, id, tokens);
     Inclusion& inclusion = files_[file].inclusions.emplace_back();
     inclusion.begin = begin;
     inclusion.end = end;
@@ -152,6 +155,20 @@ void UserSource::add_directive(unsigned file, FileID id, llvm::ArrayRef<Token> t
         inclusion.beside = path_beside(manager().getFilename(manager().getLocForStartOfFile(id)),
                                        llvm::StringRef(operand).trim('"'));
         inclusion.target = inclusion.beside.empty() ? "" : real_path(inclusion.beside);
+    }
+}
+
+void UserSource::add_probes(unsigned file, FileID id, llvm::ArrayRef<Token> tokens) {
+    for (size_t i = 2; i < tokens.size(); ++i) {
+        const Token& operand = tokens[i];
+        if (operand.isNot(clang::tok::string_literal)) continue;
+        if (spelling(tokens[i - 2]) != "__has_include") continue;
+        Inclusion probe;
+        probe.begin = manager().getFileOffset(operand.getLocation());
+        probe.end = probe.begin + operand.getLength();
+        probe.beside = path_beside(manager().getFilename(manager().getLocForStartOfFile(id)),
+                                   llvm::StringRef(spelling(operand)).trim('"'));
+        if (!probe.beside.empty()) files_[file].probes.push_back(std::move(probe));
     }
 }
 

@@ -28,6 +28,7 @@ public:
     const clang::SourceManager& manager() const;
     const std::vector<SourceFile>& files() const { return files_; }
     const std::set<std::string>& macros() const { return macros_; }
+    const std::set<std::string>& early_macros() const { return early_macros_; }
 
     bool is_users(clang::SourceLocation location) const;
     Place place(clang::SourceLocation location) const;
@@ -63,6 +64,7 @@ private:
 
     void add_file(clang::FileID id);
     void add_directive(unsigned file, clang::FileID id, llvm::ArrayRef<clang::Token> tokens);
+    void add_probes(unsigned file, clang::FileID id, llvm::ArrayRef<clang::Token> tokens);
     Inclusion* inclusion_at(clang::SourceLocation location);
     std::optional<unsigned> index_of(clang::FileID id) const;
     std::optional<Edit> span_of(clang::CharSourceRange range) const;
@@ -72,7 +74,7 @@ private:
     std::vector<std::vector<Directive>> directives_;  ///< Of each file.
     llvm::DenseMap<clang::FileID, unsigned> indices_;
     llvm::StringMap<clang::FileID> files_by_name_;  ///< Invalid for a name from a #line directive.
-    std::set<std::string> macros_;
+    std::set<std::string> macros_, early_macros_;
     std::vector<clang::Token> tokens_;
     llvm::DenseMap<clang::SourceLocation, unsigned> token_indices_;
 };

@@ -60,7 +60,7 @@ private:
     /// A copied header no longer counts as read for "#pragma once". So whatever includes it again
     /// is copied too, without that directive.
     bool must_copy(unsigned file) const {
-        if (file == 0 || !edits_[file].empty()) return true;
+        if (file == 0 || files_[file].always_copied || !edits_[file].empty()) return true;
         if (files_[file].shows_name && !main_stays_) return true;
         return llvm::any_of(files_[file].inclusions, [&](const Inclusion& inclusion) {
             return inclusion.entered ? copied_[*inclusion.entered]
@@ -86,6 +86,10 @@ private:
             if (auto text = replacement(file, inclusion)) {
                 edits.push_back({file, inclusion.begin, inclusion.end, std::move(*text)});
             }
+        }
+        for (const Inclusion& probe : source.probes) {
+            if (file == 0 && main_stays_) break;
+            edits.push_back({file, probe.begin, probe.end, "\"" + probe.beside + "\""});
         }
         llvm::stable_sort(edits, [](const Edit& a, const Edit& b) {
             return std::tie(a.begin, a.end) < std::tie(b.begin, b.end);

@@ -37,6 +37,26 @@ std::vector<Entry> entries_of(const Translation& translation) {
     return entries;
 }
 
+void print_footprint(llvm::raw_ostream& out, const Entry& entry) {
+    const Kernel& kernel = entry.kernel;
+    if (kernel.variants.empty()) {
+        out << "\n" << footprint_function(kernel.analysis, entry.footprint);
+        return;
+    }
+    const auto name_of = [&](const Variant& of) { return entry.footprint + "_" + of.architecture; };
+    for (const Variant& variant : kernel.variants) {
+        out << "\n" << footprint_function(variant.analysis, name_of(variant));
+    }
+    out << "\nstatic void " << entry.footprint
+        << "(const gpupart::Launch& launch, gpupart::Footprint& footprint) {\n";
+    for (const Variant& variant : kernel.variants) {
+        out << "    gpupart::add_variant(" << name_of(variant) << ", {";
+        llvm::interleaveComma(variant.arrays, out);
+        out << "}, launch, footprint);\n";
+    }
+    out << "}\n";
+}
+
 std::string array_description(const analysis::Array& array, const ArraySource& source) {
     std::string text;
     llvm::raw_string_ostream out(text);
@@ -67,14 +87,17 @@ std::string reason_of(const Kernel& kernel) {
 /// The call of register_kernel, to follow text on a line that is indented once.
 void print_registration(llvm::raw_ostream& out, const Entry& entry) {
     const auto& [kernel, spelling, footprint] = entry;
-    const std::string signature =
-        "gpupart::Signature<" + llvm::join(spelling.parameter_types, ", ") + ">::";
+    const auto stub = [&types = spelling.parameter_types](const char* kind,
+                                                          const std::string& name) {
+        if (!types) return "(const void*)" + name;
+        return "gpupart::Signature<" + llvm::join(*types, ", ") + ">::" + kind + "(" + name + ")";
+    };
     const auto field = [&](const llvm::Twine& value) { out << "        " << value << ",\n"; };
 
     out << "gpupart::register_kernel({\n";
     field(string_literal(kernel.name));
-    field(signature + "original(" + spelling.original + ")");
-    field(kernel.refusal ? "nullptr" : signature + "clone(" + spelling.clone + ")");
+    field(stub("original", spelling.original));
+    field(kernel.refusal ? "nullptr" : stub("clone", spelling.clone));
     field(kernel.whole_grid ? "gpupart::CloneKind::whole_grid" : "gpupart::CloneKind::offset");
     field(reason_of(kernel));
     field(footprint);
@@ -169,14 +192,21 @@ FlatText rewritten_file(const Translation& translation, const std::string& outpu
     std::string text;
     llvm::raw_string_ostream out(text);
     out << banner << string_literal(translation.files[0].name) << ". Edit that file instead.\n"
-        << header_line << "\n";
+        << "// Compile it with gpupart-nvcc.\n";
+    // The first part comes before the user's files, but not before the macros of the command line.
+    auto hidden = llvm::make_filter_range(translation.early_macros,
+                                          [](const std::string& name) { return name[0] != '_'; });
+    for (const std::string& name : hidden) {
+        out << "#pragma push_macro(\"" << name << "\")\n#undef " << name << "\n";
+    }
+    out << header_line << "\n";
     for (const Entry& entry : entries) {
-        if (entry.kernel.foreign) continue;
-        out << "\n" << footprint_function(entry.kernel.analysis, entry.footprint);
+        if (!entry.kernel.foreign) print_footprint(out, entry);
     }
     if (llvm::any_of(entries, [](const Entry& e) { return e.spelling.lambda.has_value(); })) {
         print_lambda_declarations(out);
     }
+    for (const std::string& name : hidden) out << "#pragma pop_macro(\"" << name << "\")\n";
     out << "\n" << flat.text;
 
     if (!entries.empty()) {
@@ -193,8 +223,7 @@ FlatText rewritten_file(const Translation& translation, const std::string& outpu
 }
 
 bool is_rewritten(llvm::StringRef text) {
-    const llvm::StringRef head = text.take_front(8192);
-    return head.contains(banner) && head.contains(header_line);
+    return text.take_front(8192).contains(banner) && text.contains(header_line);
 }
 
 }  // namespace gpupart::tool

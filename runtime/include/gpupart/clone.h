@@ -8,13 +8,13 @@
 namespace gpupart {
 
 /// What blockIdx would be in the whole grid. For offset clones.
-__device__ __forceinline__ uint3 block_index(const Partition& partition) {
+__device__ __forceinline__ uint3 offset_block_index(const Partition& partition) {
     return {blockIdx.x + partition.begin.x, blockIdx.y + partition.begin.y,
             blockIdx.z + partition.begin.z};
 }
 
 /// What gridDim would be in the whole grid. For offset clones.
-__device__ __forceinline__ dim3 grid_size(const Partition& partition) {
+__device__ __forceinline__ dim3 whole_grid_size(const Partition& partition) {
     return {partition.grid.x, partition.grid.y, partition.grid.z};
 }
 

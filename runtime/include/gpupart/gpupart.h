@@ -4,6 +4,7 @@
 #include "gpupart/footprint.h"
 #include "gpupart/kernel.h"
 #include "gpupart/range.h"
+#include "gpupart/variant.h"
 
 #ifdef __CUDACC__
 #include "gpupart/clone.h"

@@ -3,6 +3,9 @@
 #pragma once
 #pragma clang system_header
 
+#include <math.h>
+#include <time.h>
+
 // Clang ignores __managed__ in CUDA. The annotation lets gpupart recognise such variables.
 #undef __managed__
 #define __managed__ __attribute__((device, annotate("managed")))
@@ -13,10 +16,16 @@ __attribute__((host, device, always_inline, nodebug)) constexpr bool __gpupart_a
 }
 #define __builtin_assume(...) static_cast<void>(__gpupart_assume(static_cast<bool>(__VA_ARGS__)))
 
-// nvcc declares min and max for the host too.
-#define GPUPART_HOST_MIN_MAX(Result, A, B)                                                   \
-    __host__ inline Result min(A a, B b) { return (Result)b < (Result)a || a != a ? b : a; } \
-    __host__ inline Result max(A a, B b) { return (Result)b > (Result)a || a != a ? b : a; }
+// nvcc declares these for the host too. They are templates so that a program may define its own.
+#define GPUPART_HOST_MIN_MAX(Result, A, B)              \
+    template <int = 0>                                  \
+    __host__ inline Result min(A a, B b) {              \
+        return (Result)b < (Result)a || a != a ? b : a; \
+    }                                                   \
+    template <int = 0>                                  \
+    __host__ inline Result max(A a, B b) {              \
+        return (Result)b > (Result)a || a != a ? b : a; \
+    }
 #define GPUPART_HOST_MIN_MAX_PAIR(Narrow, Wide)  \
     GPUPART_HOST_MIN_MAX(Narrow, Narrow, Narrow) \
     GPUPART_HOST_MIN_MAX(Wide, Wide, Wide)       \
@@ -28,8 +37,43 @@ GPUPART_HOST_MIN_MAX_PAIR(long long, unsigned long long)
 GPUPART_HOST_MIN_MAX_PAIR(float, double)
 #undef GPUPART_HOST_MIN_MAX_PAIR
 #undef GPUPART_HOST_MIN_MAX
+#define GPUPART_HOST_TYPED_MIN_MAX(prefix, T) \
+    template <int = 0>                        \
+    __host__ inline T prefix##min(T a, T b) { \
+        return b < a ? b : a;                 \
+    }                                         \
+    template <int = 0>                        \
+    __host__ inline T prefix##max(T a, T b) { \
+        return b > a ? b : a;                 \
+    }
+GPUPART_HOST_TYPED_MIN_MAX(u, unsigned)
+GPUPART_HOST_TYPED_MIN_MAX(ll, long long)
+GPUPART_HOST_TYPED_MIN_MAX(ull, unsigned long long)
+#undef GPUPART_HOST_TYPED_MIN_MAX
+template <int = 0>
+__host__ inline void sincos(float x, float* sine, float* cosine) {
+    sincosf(x, sine, cosine);
+}
 
-#ifndef GPUPART_SIM_PRELUDE
+// Clang declares these two and never defines them.
+static inline __device__ double nan(const char*) { return __builtin_nan(""); }
+static inline __device__ float nanf(const char*) { return __builtin_nanf(""); }
+__device__ inline int __signbit(double x) { return __signbitd(x); }
+__device__ inline float __tanhf(float x) {
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+// Clang has these for long long but not for long, and so not for size_t.
+__device__ inline unsigned long __ldcg(const unsigned long* pointer) {
+    return __ldcg(reinterpret_cast<const unsigned long long*>(pointer));
+}
+__device__ inline unsigned long __ldcv(const unsigned long* pointer) {
+    return __ldcv(reinterpret_cast<const unsigned long long*>(pointer));
+}
+__device__ inline void __stwt(long* pointer, long value) { *pointer = value; }
+__device__ inline void __stwt(unsigned long* pointer, unsigned long value) { *pointer = value; }
+
 // Loads and stores with a cache hint, which changes nothing that they compute.
 #define GPUPART_HINTED_LOAD(name)                \
     template <typename T>                        \
@@ -48,4 +92,3 @@ GPUPART_HINTED_STORE(__stcs)
 GPUPART_HINTED_STORE(__stwb)
 #undef GPUPART_HINTED_LOAD
 #undef GPUPART_HINTED_STORE
-#endif

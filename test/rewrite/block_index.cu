@@ -1,0 +1,127 @@
+// A kernel gets an offset clone where every read of blockIdx and gridDim can be rewritten, in the
+// functions that it calls too. Otherwise its clone is launched with the whole grid.
+//
+// RUN: gpupart %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=remark
+// RUN: nvcc -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -I%build/include -c %t.cu -o %t.o
+// RUN: gpupart-simcc -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
+// RUN: gpupart-nvcc --sim --strict %t.o -o %t
+// RUN: %check-runs --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group -- %t
+
+#include <cooperative_groups.h>
+
+#include <cstdio>
+#include <vector>
+
+namespace cg = cooperative_groups;
+
+constexpr int n = 1024;
+
+__device__ int thread_index(int scale = 1);
+__device__ __noinline__ int thread_count() { return gridDim.x * blockDim.x; }
+
+__host__ __device__ inline int block_or_zero() {
+#ifdef __CUDA_ARCH__
+    return blockIdx.x;
+#else
+    return 0;
+#endif
+}
+
+// CHECK: remark: 'helpers' is split: reads 'out'; writes 'out'{{$}}
+__global__ void helpers(int* out) { out[thread_index()] += thread_count() + block_or_zero(); }
+
+__device__ int thread_index(int scale) { return scale * (blockIdx.x * blockDim.x + threadIdx.x); }
+
+template <typename T>
+struct View {
+    T* data;
+    __device__ T& mine() const { return data[index()]; }
+    __device__ static int index();
+};
+
+template <typename T>
+__device__ int View<T>::index() {
+    return thread_index(1);
+}
+
+// CHECK: remark: 'members' is split: reads 'view.data'; writes 'view.data'{{$}}
+__global__ void members(View<int> view) { view.mine() += View<int>::index(); }
+
+__device__ int weight(int) { return blockIdx.x; }
+__device__ int weight(float) { return 7; }
+
+// CHECK-COUNT-2: remark: 'dependent<{{int|float}}>' is split: reads 'out'; writes 'out'{{$}}
+template <typename T>
+__global__ void dependent(int* out) {
+    out[thread_index()] += weight(T());
+}
+
+#define TWICE(x) ((x) + (x))
+// CHECK: remark: 'in_argument' is split: reads 'out'; writes 'out'{{$}}
+__global__ void in_argument(int* out) { out[thread_index()] += TWICE(thread_index(2)); }
+
+// CHECK: remark: 'capturing' is split: reads 'out'; writes 'out'{{$}}
+__global__ void capturing(int* out) {
+    auto add = [&](auto value) { out[thread_index()] += value * blockIdx.x; };
+    add(3);
+}
+
+// CHECK: remark: 'block_group' is split: reads 'out'; writes 'out'{{$}}
+__global__ void block_group(int* out) {
+    cg::thread_block block = cg::this_thread_block();
+    out[thread_index()] += block.thread_rank();
+    cg::sync(block);
+}
+
+// CHECK: remark: 'qualified' is split: {{.*}} whole grid {{.*}} line [[@LINE+1]] of
+__global__ void qualified(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] += ::blockIdx.x; }
+
+// CHECK: remark: 'captureless' is split: {{.*}} whole grid {{.*}} line [[@LINE+2]] of
+__global__ void captureless(int* out) {
+    auto block = [] { return blockIdx.x; };
+    out[thread_index()] += block();
+}
+
+struct Index {
+    __device__ int operator()() const { return thread_index(); }
+};
+
+// CHECK: remark: 'functor' is split: {{.*}} whole grid
+__global__ void functor(int* out) { out[thread_index()] += Index()(); }
+
+struct Position {
+    unsigned block = blockIdx.x;
+};
+
+// CHECK: remark: 'initialiser' is split: {{.*}} whole grid
+__global__ void initialiser(int* out) { out[thread_index()] += Position().block + blockIdx.x; }
+
+#define THREAD (thread_index() + 0)
+// CHECK: remark: 'hidden_call' is split: {{.*}} whole grid
+__global__ void hidden_call(int* out) { out[thread_index()] += THREAD; }
+
+// CHECK: remark: 'pointer<&thread_count>' is split: {{.*}} whole grid
+template <int (*count)()>
+__global__ void pointer(int* out) {
+    out[thread_index()] += thread_count() + count();
+}
+
+// CHECK: remark: 'grid_group' is split: {{.*}} whole grid
+__global__ void grid_group(int* out) { out[thread_index()] += cg::this_grid().block_rank(); }
+
+int main() {
+    int* out = nullptr;
+    cudaMalloc(&out, n * sizeof(int));
+    cudaMemset(out, 0, n * sizeof(int));
+    members<<<8, 128>>>(View<int>{out});
+    for (auto kernel :
+         {helpers, dependent<int>, dependent<float>, in_argument, capturing, block_group, qualified,
+          captureless, functor, initialiser, hidden_call, pointer<thread_count>, grid_group}) {
+        kernel<<<8, 128>>>(out);
+    }
+
+    std::vector<int> host(n);
+    cudaMemcpy(host.data(), out, n * sizeof(int), cudaMemcpyDeviceToHost);
+    for (int value : host) std::printf("%d\n", value);
+    return cudaGetLastError();
+}

@@ -1,0 +1,125 @@
+#include "tool/driver/architectures.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringMap.h>
+
+#include <numeric>
+
+#include "tool/footprint_code.h"
+
+namespace gpupart::tool {
+namespace {
+
+using analysis::Array;
+
+std::string identity(const Array& array) {
+    if (!array.field) return array.symbol;
+    return std::to_string(array.field->parameter) + "+" + std::to_string(array.field->offset);
+}
+
+std::string reduction_of(const Array& array) {
+    return array.reduction ? array.reduction->op + array.reduction->type : "";
+}
+
+/// All that the rewritten file says about a kernel's accesses.
+std::string description(const analysis::KernelAnalysis& analysis) {
+    std::string text = footprint_function(analysis, "footprint");
+    for (const Array& array : analysis.arrays) {
+        text += identity(array) + ":" + std::to_string(array.store_unit) +
+                (array.compared ? "<" : "") + reduction_of(array) + "\n";
+    }
+    return text;
+}
+
+/// Edits are compared by text alone, because architectures may include different files.
+bool have_one_clone(const Kernel& a, const Kernel& b) {
+    return a.refusal.has_value() == b.refusal.has_value() &&
+           a.spelling.has_value() == b.spelling.has_value() &&
+           (!a.spelling || a.spelling->parameter_sizes == b.spelling->parameter_sizes) &&
+           llvm::equal(a.edits, b.edits,
+                       [](const Edit& x, const Edit& y) { return x.text == y.text; });
+}
+
+bool reduce_alike(const Kernel& a, const Kernel& b) {
+    return llvm::all_of(a.analysis.arrays, [&](const Array& ours) {
+        return llvm::all_of(b.analysis.arrays, [&](const Array& theirs) {
+            return identity(ours) != identity(theirs) || reduction_of(ours) == reduction_of(theirs);
+        });
+    });
+}
+
+void merge(Array& array, const Array& other) {
+    array.store_unit = std::gcd(array.store_unit, other.store_unit);
+    array.compared |= other.compared;
+    for (auto maps : {&Array::may_read, &Array::may_write, &Array::reduce}) {
+        for (const analysis::AccessMap& map : other.*maps) {
+            const auto same = [&](const auto& known) {
+                return known.text == map.text && known.strides == map.strides;
+            };
+            if (llvm::none_of(array.*maps, same)) (array.*maps).push_back(map);
+        }
+    }
+}
+
+void add_variant(Kernel& kernel, const Kernel& twin, const std::string& architecture) {
+    Variant variant{architecture, twin.analysis, {}};
+    std::vector<Array>& arrays = kernel.analysis.arrays;
+    for (size_t i = 0; i < variant.analysis.arrays.size(); ++i) {
+        const Array& array = variant.analysis.arrays[i];
+        const auto known =
+            llvm::find_if(arrays, [&](const Array& a) { return identity(a) == identity(array); });
+        variant.arrays.push_back(known - arrays.begin());
+        if (known != arrays.end()) {
+            merge(*known, array);
+        } else {
+            arrays.push_back(array);
+            kernel.arrays.push_back(twin.arrays[i]);
+        }
+    }
+    for (Array& array : arrays) array.must_write.clear();
+    kernel.variants.push_back(std::move(variant));
+}
+
+void unite_footprints(Kernel& kernel, const std::string& architecture, const Kernel& twin,
+                      const std::string& twins_architecture) {
+    const std::string theirs = description(twin.analysis);
+    const auto same = [&](const Variant& known) { return description(known.analysis) == theirs; };
+    if (kernel.variants.empty()) {
+        if (description(kernel.analysis) == theirs) return;
+        add_variant(kernel, Kernel(kernel), architecture);
+    }
+    if (llvm::none_of(kernel.variants, same)) add_variant(kernel, twin, twins_architecture);
+}
+
+void make_foreign(Kernel& kernel, const Kernel* twin, const std::string& architectures) {
+    if (!kernel.refusal && twin) kernel.refusal = twin->refusal;
+    if (!kernel.refusal) {
+        kernel.refusal = {"architectures-differ", "it differs too much between " + architectures,
+                          "build for the one architecture that you run on, as with -arch=native",
+                          kernel.place};
+    }
+    kernel.foreign = true;
+    kernel.whole_grid.reset();
+    kernel.edits.clear();
+    kernel.variants.clear();
+    if (!twin || (kernel.spelling && kernel.spelling->lambda)) kernel.spelling.reset();
+}
+
+}  // namespace
+
+void unite(Translation& translation, const Translation& other) {
+    llvm::StringMap<const Kernel*> twins;
+    for (const Kernel& kernel : other.kernels) twins[kernel.symbol] = &kernel;
+    for (Kernel& kernel : translation.kernels) {
+        const Kernel* twin = twins.lookup(kernel.symbol);
+        if (kernel.foreign && twin) continue;
+        if (twin && !twin->foreign && have_one_clone(kernel, *twin) &&
+            reduce_alike(kernel, *twin)) {
+            unite_footprints(kernel, translation.architecture, *twin, other.architecture);
+        } else {
+            make_foreign(kernel, twin, translation.architecture + " and " + other.architecture);
+        }
+    }
+}
+
+}  // namespace gpupart::tool

@@ -1,0 +1,33 @@
+#include "tool/driver/cmake_probe.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
+
+namespace gpupart::tool {
+
+bool is_cmake_probe(const NvccCommand& command) {
+    const Arguments sources = command.words({Role::cuda_source});
+    return command.has("v") && sources.size() == 1 &&
+           llvm::sys::path::filename(sources[0]) == "CMakeCUDACompilerId.cu";
+}
+
+int answer_cmake_probe(const Build& build) {
+    Arguments words = {build.installation.nvcc};
+    for (const Item& item : build.command.items()) llvm::append_range(words, item.words);
+    const Outcome outcome = run_captured(words);
+    llvm::errs() << with_link_flag(outcome.output, build.installation.link_flag());
+    return outcome.status;
+}
+
+std::string with_link_flag(llvm::StringRef output, const std::string& flag) {
+    std::string result;
+    for (llvm::StringRef line : llvm::split(output, '\n')) {
+        result += line;
+        // CMake drops the -l, and passes on as it is a library whose name begins with a dash.
+        if (line.contains("--start-group")) result += " \"-l" + flag + "\"";
+        result += '\n';
+    }
+    return result;
+}
+
+}  // namespace gpupart::tool

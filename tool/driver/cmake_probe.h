@@ -1,0 +1,20 @@
+// Lets CMake use gpupart-nvcc as its CUDA compiler.
+//
+// CMake never links with the CUDA compiler. It builds a small program with `nvcc -v` once, reads
+// the libraries off the link that nvcc shows, and from then on gives those to the host compiler. So
+// in that one build the link is shown with one more "library": the flag for gpupart's ld.
+#pragma once
+
+#include "tool/driver/build.h"
+
+namespace gpupart::tool {
+
+bool is_cmake_probe(const NvccCommand& command);
+
+/// Returns the exit status.
+int answer_cmake_probe(const Build& build);
+
+/// `output` is that of `nvcc -v`.
+std::string with_link_flag(llvm::StringRef output, const std::string& flag);
+
+}  // namespace gpupart::tool

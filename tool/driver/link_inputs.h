@@ -1,0 +1,24 @@
+// The files that a link reads, as far as they can be told from its command line.
+#pragma once
+
+#include "tool/driver/system.h"
+
+namespace gpupart::tool {
+
+struct LinkInputs {
+    Arguments files, libraries, directories;
+    bool whole_archives = false;
+    bool makes_shared_library = false;
+
+    /// Takes in what these words of the linker's own command line say.
+    void add_linker_words(const Arguments& words);
+    /// `directories`, and then those that the linker searches unasked.
+    Arguments search_path() const;
+    /// The files, and those of the libraries that can be found.
+    Arguments paths() const;
+};
+
+/// The first of `names` in the first directory that has one of them, or "".
+std::string find_file(const Arguments& names, const Arguments& directories);
+
+}  // namespace gpupart::tool

@@ -1,0 +1,128 @@
+#include "tool/driver/symbols.h"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Object/Archive.h>
+#include <llvm/Object/ELFObjectFile.h>
+
+namespace gpupart::tool {
+namespace {
+
+using llvm::expectedToOptional;
+using llvm::StringRef;
+namespace object = llvm::object;
+using Elf = object::ELF64LEObjectFile;
+
+template <typename Range>
+void add_symbols(Range range, Symbols& symbols) {
+    for (const object::BasicSymbolRef& symbol : range) {
+        const auto flags = expectedToOptional(symbol.getFlags()).value_or(0);
+        if (!(flags & object::SymbolRef::SF_Global)) continue;
+        Arguments& list =
+            flags & object::SymbolRef::SF_Undefined ? symbols.undefined : symbols.defined;
+        llvm::raw_string_ostream name(list.emplace_back());
+        llvm::consumeError(symbol.printName(name));
+    }
+}
+
+/// An entry of GCC's table is a name, a group's name, a byte for its kind, and 13 more.
+void add_gcc_lto_symbols(StringRef table, Symbols& symbols) {
+    while (!table.empty()) {
+        const auto [name, rest] = table.split('\0');
+        const StringRef fields = rest.split('\0').second;
+        const bool undefined = fields.starts_with("\2") || fields.starts_with("\3");
+        (undefined ? symbols.undefined : symbols.defined).push_back(name.str());
+        table = fields.substr(14);
+    }
+}
+
+bool lies_in_nvtx(const Elf& file, const object::SectionRef& section, std::uint64_t offset) {
+    return llvm::any_of(file.symbols(), [&](const object::ELFSymbolRef& symbol) {
+        const std::uint64_t begin = expectedToOptional(symbol.getValue()).value_or(0);
+        return begin <= offset && offset < begin + symbol.getSize() &&
+               section.containsSymbol(symbol) &&
+               expectedToOptional(symbol.getName()).value_or("").contains("nvtx");
+    });
+}
+
+bool only_nvtx_calls_dlopen(const Elf& file) {
+    bool called = false;
+    for (const object::SectionRef& section : file.sections()) {
+        const auto code = expectedToOptional(section.getRelocatedSection());
+        if (!code || *code == file.section_end()) continue;
+        for (const object::RelocationRef& relocation : section.relocations()) {
+            const object::symbol_iterator target = relocation.getSymbol();
+            if (target == file.symbol_end()) continue;
+            if (expectedToOptional(target->getName()) != "dlopen") continue;
+            if (!lies_in_nvtx(file, **code, relocation.getOffset())) return false;
+            called = true;
+        }
+    }
+    return called;
+}
+
+Arguments needed_libraries(const Elf& file, StringRef names) {
+    Arguments libraries;
+    const auto entries = expectedToOptional(file.getELFFile().dynamicEntries());
+    if (!entries) return libraries;
+    for (const auto& entry : *entries) {
+        if (entry.getTag() != llvm::ELF::DT_NEEDED) continue;
+        libraries.push_back(names.substr(entry.getVal()).split('\0').first.str());
+    }
+    return libraries;
+}
+
+Symbols symbols_of(const object::SymbolicFile& file) {
+    Symbols symbols;
+    const auto* elf = llvm::dyn_cast<Elf>(&file);
+    if (elf && !elf->isRelocatableObject()) {
+        add_symbols(elf->getDynamicSymbolIterators(), symbols);
+    } else {
+        add_symbols(file.symbols(), symbols);
+    }
+    if (!elf) return symbols;
+
+    if (llvm::is_contained(symbols.undefined, "dlopen") && only_nvtx_calls_dlopen(*elf)) {
+        llvm::erase(symbols.undefined, "dlopen");
+    }
+    for (const object::SectionRef& section : elf->sections()) {
+        const StringRef name = expectedToOptional(section.getName()).value_or("");
+        const StringRef contents = expectedToOptional(section.getContents()).value_or("");
+        if (name == ".nv_fatbin") symbols.has_kernels = true;
+        if (name == ".dynstr") symbols.needed_libraries = needed_libraries(*elf, contents);
+        if (name.starts_with(".gnu.lto_.symtab")) add_gcc_lto_symbols(contents, symbols);
+    }
+    return symbols;
+}
+
+}  // namespace
+
+LinkFile read_link_file(const std::string& path) {
+    LinkFile file;
+    llvm::LLVMContext context;
+    const auto owner = expectedToOptional(object::createBinary(path, &context));
+    if (!owner) return file;
+    const object::Binary* binary = owner->getBinary();
+    const auto add_part = [&](const object::Binary* part) {
+        if (const auto* symbolic = llvm::dyn_cast<object::SymbolicFile>(part)) {
+            file.parts.push_back(symbols_of(*symbolic));
+        }
+    };
+    const auto* archive = llvm::dyn_cast<object::Archive>(binary);
+    if (!archive) {
+        const auto* elf = llvm::dyn_cast<Elf>(binary);
+        if (elf && !elf->isRelocatableObject()) file.kind = LinkFile::Kind::shared_library;
+        add_part(binary);
+        return file;
+    }
+    file.kind = LinkFile::Kind::archive;
+    llvm::Error error = llvm::Error::success();
+    for (const object::Archive::Child& child : archive->children(error)) {
+        if (const auto member = expectedToOptional(child.getAsBinary(&context))) {
+            add_part(member->get());
+        }
+    }
+    llvm::consumeError(std::move(error));
+    return file;
+}
+
+}  // namespace gpupart::tool
