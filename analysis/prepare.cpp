@@ -31,6 +31,7 @@ constexpr unsigned max_clean_up_rounds = 6;
 constexpr llvm::StringLiteral too_large_attribute = "gpupart-too-large";
 constexpr llvm::StringLiteral note_tag = "dereferenceable";
 constexpr llvm::StringLiteral write_metadata = "gpupart.write";
+constexpr llvm::StringLiteral grid_read_metadata = "gpupart.grid_read";
 
 class Passes {
 public:
@@ -193,6 +194,18 @@ void note_accesses(llvm::Function& kernel) {
     }
 }
 
+/// Equal reads are about to be merged, but the rewriter has to answer for each.
+void note_grid_reads(llvm::Function& kernel) {
+    for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+        const auto* read = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+        if (!read || !read->getCalledFunction()->getName().contains("ctaid")) continue;
+        llvm::IRBuilder<> builder(&instruction);
+        const llvm::OperandBundleDef keep("cold", llvm::ArrayRef<llvm::Value*>());
+        builder.CreateAssumption(builder.getTrue(), keep)
+            ->setMetadata(grid_read_metadata, llvm::MDNode::get(kernel.getContext(), {}));
+    }
+}
+
 void prepare_kernel(llvm::Function& kernel, Passes& passes) {
     inline_calls(kernel);
     if (is_too_large(kernel)) return;
@@ -207,6 +220,7 @@ void prepare_kernel(llvm::Function& kernel, Passes& passes) {
         const bool lost_blocks = llvm::removeUnreachableBlocks(kernel);
         if (!forward_parameter_copies(kernel) && !lost_blocks && round > 0) break;
     }
+    note_grid_reads(kernel);
     passes.run(llvm::EarlyCSEPass(), kernel);
     llvm::removeUnreachableBlocks(kernel);
     passes.run(llvm::LoopSimplifyPass(), kernel);
@@ -222,6 +236,10 @@ std::optional<NotedAccess> noted_access(const llvm::Instruction& instruction) {
     if (!bundle || !size) return std::nullopt;
     return NotedAccess{bundle->Inputs[0], size->getZExtValue(),
                        assume->hasMetadata(write_metadata)};
+}
+
+bool is_noted_grid_read(const llvm::Instruction& instruction) {
+    return instruction.hasMetadata(grid_read_metadata);
 }
 
 bool is_too_large(const llvm::Function& kernel) {

@@ -22,6 +22,9 @@ struct NotedAccess {
 
 std::optional<NotedAccess> noted_access(const llvm::Instruction& instruction);
 
+/// Each read of blockIdx or gridDim leaves a note too, as equal reads are merged into one.
+bool is_noted_grid_read(const llvm::Instruction& instruction);
+
 /// Whether a kernel would have grown past the budget if all its calls had been inlined.
 bool is_too_large(const llvm::Function& kernel);
 

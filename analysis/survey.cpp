@@ -181,7 +181,8 @@ private:
     void visit_call(const llvm::CallBase& call) {
         const CallEffects effects = effects_of(call);
         if (effects.refusal) refuse(*effects.refusal, effects.subject, call);
-        if (effects.reads_grid) result_.grid_reads.push_back(inline_stack(call));
+        if (effects.reads_grid || is_noted_grid_read(call))
+            result_.grid_reads.push_back(inline_stack(call));
         for (const CallAccess& access : effects.accesses)
             add({&call, access.pointer, access.is_write ? AccessKind::write : AccessKind::read,
                  access.size, false},

@@ -5,7 +5,7 @@
 // RUN: nvcc -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-simcc -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
-// RUN: %check-runs --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group -- %t
+// RUN: %check-runs --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group defaulted assembly -- %t
 
 #include <cooperative_groups.h>
 
@@ -109,14 +109,26 @@ __global__ void pointer(int* out) {
 // CHECK: remark: 'grid_group' is split: {{.*}} whole grid
 __global__ void grid_group(int* out) { out[thread_index()] += cg::this_grid().block_rank(); }
 
+// An equal read that is rewritten, on the same line, must not hide one that is not.
+__device__ int block_or(int block = blockIdx.x) { return block; }
+
+// CHECK: remark: 'defaulted' is split: {{.*}} whole grid
+__global__ void defaulted(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] += block_or(); }
+
+#define READ_BLOCK(to) asm("mov.u32 %0, %%ctaid.x;" : "=r"(to))
+// CHECK: remark: 'assembly' is split: {{.*}} whole grid
+__global__ void assembly(int* out) {
+    for (int k = 0, b = blockIdx.x; k < 1; k++, out[thread_index()] += b) READ_BLOCK(b);
+}
+
 int main() {
     int* out = nullptr;
     cudaMalloc(&out, n * sizeof(int));
     cudaMemset(out, 0, n * sizeof(int));
     members<<<8, 128>>>(View<int>{out});
-    for (auto kernel :
-         {helpers, dependent<int>, dependent<float>, in_argument, capturing, block_group, qualified,
-          captureless, functor, initialiser, hidden_call, pointer<thread_count>, grid_group}) {
+    for (auto kernel : {helpers, dependent<int>, dependent<float>, in_argument, capturing,
+                        block_group, qualified, captureless, functor, initialiser, hidden_call,
+                        pointer<thread_count>, grid_group, defaulted, assembly}) {
         kernel<<<8, 128>>>(out);
     }
 

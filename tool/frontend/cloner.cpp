@@ -36,6 +36,7 @@ struct Cloner::Rewritten {
 
     /// Follows the read outwards as far as the kernel's own text, which includes its lambdas.
     bool covers(llvm::ArrayRef<analysis::Location> stack) const {
+        if (stack.empty() || !is_builtin_accessor(stack.front())) return false;
         stack = stack.drop_while(is_builtin_accessor);
         for (const analysis::Location& frame : stack) {
             const std::string file = comparable_name(frame.file);

@@ -2,12 +2,48 @@
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 
 #include "tool/frontend/declarations.h"
 
 namespace gpupart::tool {
 namespace {
+
+bool names_grid_variable(const clang::DeclRefExpr& name) {
+    const auto* variable = llvm::dyn_cast<clang::VarDecl>(name.getDecl());
+    return variable && variable->getDeclContext()->getRedeclContext()->isTranslationUnit() &&
+           (variable->getName() == "blockIdx" || variable->getName() == "gridDim");
+}
+
+/// Looks for blockIdx and gridDim in an expression and in all the functions that it names.
+class GridSearch : public clang::DynamicRecursiveASTVisitor {
+public:
+    GridSearch() { ShouldVisitImplicitCode = true; }
+
+    bool finds_in(const clang::Expr& root) {
+        return !TraverseStmt(const_cast<clang::Expr*>(&root));
+    }
+
+    bool VisitDeclRefExpr(clang::DeclRefExpr* name) override {
+        return !names_grid_variable(*name) && follow(name->getDecl());
+    }
+    bool VisitMemberExpr(clang::MemberExpr* member) override {
+        return follow(member->getMemberDecl());
+    }
+    bool VisitCXXConstructExpr(clang::CXXConstructExpr* construction) override {
+        return follow(construction->getConstructor());
+    }
+
+private:
+    bool follow(clang::Decl* named) {
+        auto* function = llvm::dyn_cast<clang::FunctionDecl>(named);
+        return !function || !seen_.insert(function).second ||
+               TraverseDecl(function->getDefinition());
+    }
+
+    llvm::DenseSet<const clang::Decl*> seen_;
+};
 
 class Walker {
 public:
@@ -27,6 +63,11 @@ public:
             note_read(*name, sees_locals);
         } else if (const auto* call = llvm::dyn_cast<clang::CallExpr>(statement)) {
             if (sees_locals) note_call(*call);
+        } else if (const auto* omitted = llvm::dyn_cast<clang::CXXDefaultArgExpr>(statement)) {
+            // The IR puts a default argument at the call, where it would pass for rewritten.
+            if (GridSearch().finds_in(*omitted->getExpr())) {
+                facts_.unshadowable_read = omitted->getParam()->getLocation();
+            }
         } else if (const auto* declarations = llvm::dyn_cast<clang::DeclStmt>(statement)) {
             for (const clang::Decl* declaration : declarations->decls()) note_static(*declaration);
         }
@@ -52,11 +93,8 @@ private:
     }
 
     void note_read(const clang::DeclRefExpr& name, bool sees_locals) {
-        const auto* variable = llvm::dyn_cast<clang::VarDecl>(name.getDecl());
-        if (!variable || !variable->getDeclContext()->getRedeclContext()->isTranslationUnit())
-            return;
-        const bool block_index = variable->getName() == "blockIdx";
-        if (!block_index && variable->getName() != "gridDim") return;
+        if (!names_grid_variable(name)) return;
+        const bool block_index = name.getDecl()->getName() == "blockIdx";
         (block_index ? facts_.reads_block_index : facts_.reads_grid_size) = true;
         facts_.reads.push_back(name.getLocation());
         if (name.hasQualifier() || !sees_locals) facts_.unshadowable_read = name.getLocation();
