@@ -7,7 +7,7 @@
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
 // RUN: %check-runs --devices 3 --split plain inner qualified c_linkage local overloaded typed fixed packed add_macro scoped_macro pasted conditional defines nullary bounded -- %t
 
-// TEXT: Rewritten by gpupart
+// TEXT: {{^}}// Rewritten by gpupart
 
 #include <cstdio>
 #include <vector>

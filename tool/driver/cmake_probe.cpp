@@ -23,8 +23,7 @@ std::string with_link_flag(llvm::StringRef output, const std::string& flag) {
     std::string result;
     for (llvm::StringRef line : llvm::split(output, '\n')) {
         result += line;
-        // CMake drops the -l, and passes on as it is a library whose name begins with a dash.
-        if (line.contains("--start-group")) result += " \"-l" + flag + "\"";
+        if (line.contains("--start-group")) result += " \"-l" + flag + "\" \"-l-l" + flag + "\"";
         result += '\n';
     }
     return result;

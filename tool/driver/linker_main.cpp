@@ -83,29 +83,29 @@ LinkSettings settings_for(const char* argv0) {
     return settings;
 }
 
-llvm::Expected<int> run_linker(const char* argv0, Arguments arguments) {
+llvm::Expected<int> run_linker(const char* argv0, const Arguments& arguments) {
     llvm::Expected<std::string> linker = find_real_linker(path::filename(argv0));
     if (!linker) return linker.takeError();
     Arguments words;
     for (const std::string& argument : arguments) {
         if (llvm::Error error = append_expanded(words, argument)) return error;
     }
+    // See cmake_probe.h.
+    llvm::erase_if(words, [](StringRef word) { return word.starts_with("-l-B"); });
+    llvm::Expected<Scratch> scratch = Scratch::create();
+    if (!scratch) return scratch.takeError();
     LinkInputs inputs;
     inputs.add_linker_words(words);
     const ForeignCalls calls = find_foreign_calls(inputs);
     const bool has_runtime = llvm::is_contained(words, "--undefined=gpupart_library_call");
-    if (!(calls.has_rewritten_file || calls.has_simulated_kernels) || has_runtime ||
-        llvm::is_contained(words, "-r")) {
-        arguments.insert(arguments.begin(), *linker);
-        return run(arguments);
+    if ((calls.has_rewritten_file || calls.has_simulated_kernels) && !has_runtime &&
+        !llvm::is_contained(words, "-r")) {
+        llvm::Expected<RuntimeLink> runtime =
+            runtime_link(inputs, calls, settings_for(argv0), *scratch);
+        if (!runtime) return runtime.takeError();
+        words = with_runtime(words, *runtime);
     }
-
-    llvm::Expected<Scratch> scratch = Scratch::create();
-    if (!scratch) return scratch.takeError();
-    llvm::Expected<RuntimeLink> runtime =
-        runtime_link(inputs, calls, settings_for(argv0), *scratch);
-    if (!runtime) return runtime.takeError();
-    llvm::Expected<std::string> response = response_file(with_runtime(words, *runtime), *scratch);
+    llvm::Expected<std::string> response = response_file(words, *scratch);
     if (!response) return response.takeError();
     return run({*linker, *response});
 }

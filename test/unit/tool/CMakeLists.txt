@@ -1,1 +1,1 @@
-# Unit tests.
+gpupart_unit_test(tool_tests SOURCES tool_test.cpp LIBRARIES gpupart_tool)

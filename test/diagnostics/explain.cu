@@ -1,0 +1,36 @@
+// --explain prints each kernel's verdict and arrays, as text or as JSON, and writes no file.
+//
+// RUN: rm -rf %t && mkdir %t && cd %t
+// RUN: gpupart --explain %s | FileCheck %s
+// RUN: gpupart --explain=json %s | %python -m json.tool --compact --sort-keys | FileCheck %s --check-prefix=JSON
+// RUN: rmdir %t
+
+struct Grid {
+    int width;
+    const double* cells;
+};
+
+// CHECK:      explain.cu:[[@LINE+7]]:17: 'copy' is split: reads 'grid.cells'; writes 'out'
+// CHECK:      array grid.cells of double
+// CHECK-NEXT:   may read: {{.*}} -> {{.*}}cells[
+// CHECK-NEXT:     strides in bytes: 8 * {{.*}}width, 8
+// CHECK:      array out of float
+// CHECK-NEXT:   may write:
+// CHECK:        must write:
+__global__ void copy(Grid grid, float* out) {
+    int i = blockIdx.y * grid.width + blockIdx.x;
+    out[i] = grid.cells[i];
+}
+
+__managed__ int flag;
+
+// CHECK:      'flagged' runs on one GPU: the host may touch the __managed__ variable 'flag'
+// CHECK-NEXT:   refused at {{.*}}explain.cu:[[@LINE-3]]:17
+// CHECK-NEXT:     note: pass its value as an argument
+__global__ void flagged(int* out) { out[blockIdx.x] = flag; }
+
+// JSON:      "element_type":"double","may_read":[{"map":"{{[^"]+}}"
+// JSON-SAME: "name":"grid.cells"
+// JSON-SAME: "name":"copy","reason":null,"split":true
+// JSON-SAME: "name":"flagged","reason":{"advice":"{{[^"]+}}","kind":"managed-variable","location":{"column":17,
+// JSON-SAME: "split":false

@@ -1,0 +1,49 @@
+// Where the source prevents a split, the remark shows the line and says what would help. Such
+// kernels still run.
+//
+// RUN: gpupart-nvcc --sim --strict -include %S/Inputs/forced.cuh %s -o %t 2>&1 | FileCheck %s --strict-whitespace --implicit-check-not=remark
+// RUN: %check-runs --devices 2 --split first --home forced counting befriended local -- %t
+
+#include <stdio.h>
+
+// CHECK: forced.cuh:2:17: remark: 'forced' runs on one GPU: gpupart cannot add a clone
+
+__global__ void first(int* out) { out[blockIdx.x] = blockIdx.x; }
+
+__global__ void counting(int* out) {
+    // CHECK: remark: 'counting' runs on one GPU: {{.*}}static variable
+    static int calls[8];
+    out[blockIdx.x] += ++calls[blockIdx.x];
+}
+
+class Secret {
+    // CHECK:      not_cloned.cu:[[@LINE+4]]:28: remark: 'befriended' runs on one GPU: it is a friend of this class
+    // CHECK-NEXT: [[@LINE+3]] |     friend __global__ void befriended
+    // CHECK-NEXT: {{^      \| {28}\^$}}
+    // CHECK-NEXT: note: move the body into a __device__ function
+    friend __global__ void befriended(int* out, Secret secret);
+    int value_ = 5;
+};
+
+__global__ void befriended(int* out, Secret secret) { out[blockIdx.x] += secret.value_; }
+
+template <typename T>
+__global__ void local(int* out, T amount) {
+    out[blockIdx.x] += amount.value;
+}
+
+int main() {
+    // CHECK: :[[@LINE+1]]:12: remark: 'local<{{.*}}Amount>' runs on one GPU: it depends on this declaration
+    struct Amount {
+        int value;
+    };
+    int *out = nullptr, host[8];
+    cudaMalloc(&out, sizeof host);
+    first<<<8, 1>>>(out);
+    forced<<<8, 1>>>(out);
+    counting<<<8, 1>>>(out);
+    befriended<<<8, 1>>>(out, Secret());
+    local<<<8, 1>>>(out, Amount{3});
+    cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
+    for (int value : host) printf("%d\n", value);
+}
