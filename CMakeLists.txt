@@ -25,6 +25,8 @@ add_subdirectory(analysis)
 add_subdirectory(tool)
 add_subdirectory(runtime)
 include(tool/cmake/package.cmake)
+# The tool's time goes into Clang, LLVM and isl, so more than -O1 only slows its build down.
+target_compile_options(gpupart_llvm INTERFACE $<$<CONFIG:Release>:-O1>)
 
 if(GPUPART_BUILD_TESTS)
   enable_testing()

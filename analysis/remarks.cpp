@@ -83,7 +83,7 @@ constexpr Wording wordings[] = {
 }  // namespace
 
 bool hides_memory(Cause cause) {
-    return cause >= Cause::pointer_loaded && cause <= Cause::too_large;
+    return cause >= Cause::static_local && cause <= Cause::too_large;
 }
 
 Remark make_remark(Cause cause, const std::string& subject, const llvm::Instruction& where) {

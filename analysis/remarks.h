@@ -24,8 +24,8 @@ enum class Cause {
     output,
     pointer_stored,
     address_as_number,
-    static_local,
     // Refusals after which it may touch anything.
+    static_local,
     pointer_loaded,
     pointer_from_number,
     heap,

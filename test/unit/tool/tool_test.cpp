@@ -100,7 +100,7 @@ TEST(DependencyFile, NamesTheUsersFilesInPlaceOfTheRewrittenOne) {
 }
 
 TEST(MacroAliases, RenamesWholeWordsOfCodeOnly) {
-    const MacroAliases aliases({{"__NVCC__", "1"}});
+    const MacroAliases aliases({Macro{"__NVCC__", "1"}});
     EXPECT_EQ(aliases.applied_to("#if __NVCC__ && !__clang__ // __NVCC__"),
               "#if __gpupart_alias__NVCC__ && !__gpupart_alias__clang__ // __NVCC__");
     EXPECT_FALSE(aliases.occur_in("\"__NVCC__\" MY__NVCC__"));
