@@ -3,7 +3,7 @@
     PYTHONPATH=test python3 -m fuzz.run --seed 1000 --programs 100 --folder build/fuzz
 
 A seed fixes a program. The source of one that fails is kept in the folder, and so is a program for
-each of its kernels that fails alone.
+each of the first few kernels that fail alone.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from support.runs import UNSPLIT, Failure, Machine, Program, Run, execute, requi
 INPUTS = Path(__file__).resolve().parent / "Inputs"
 COMPILER = ("gpupart-nvcc", "--sim", "--strict", "-w", f"-I{INPUTS}")
 MIN_SPLIT_SHARE = 0.8  # A kernel that stays on one GPU tests little.
+MAX_KEPT = 3  # A fault of the runtime can make every kernel fail alone.
 QUIRKS = [("GPUPART_SIM_GPUS", "2"), ("GPUPART_SIM_MAX_PEERS", "1"), ("GPUPART_SIM_PEER", "broken")]
 
 
@@ -82,11 +83,14 @@ class Case:
                 return self.find_unbuildable(half, smaller)
 
     def find_wrong(self, program: Program, names: list[str]) -> None:
+        kept = 0
         for name in names:
             try:
                 compare(program, self.seed, [name])
             except Failure as failure:
                 self.keep(name, failure)
+                if (kept := kept + 1) == MAX_KEPT:
+                    return
 
     def test(self) -> Counter[str]:
         """Counts what ran, and leaves no files unless it fails."""

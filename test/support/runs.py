@@ -142,8 +142,10 @@ class Program:
             run = Run(line, stdout, stats["peer_bytes"], kernels)
             if self.simulated:
                 counted = json.loads(simulator_file.read_text())["peer_bytes"]
+                # The simulator does not count what moves between devices that share a GPU.
+                shared = int(machine.environment()["GPUPART_SIM_GPUS"]) < machine.devices
                 run.require(
-                    counted == run.peer_bytes,
+                    counted <= run.peer_bytes if shared else counted == run.peer_bytes,
                     f"the runtime reports {run.peer_bytes} peer bytes, the simulator {counted}",
                 )
         return run
