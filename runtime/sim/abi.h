@@ -165,6 +165,8 @@ void gpupart_sim_free(Word address);
 [[noreturn]] void gpupart_sim_assert(const char* condition, const char* file, unsigned line,
                                      const char* function, Word character_size);
 [[noreturn]] void gpupart_sim_trap();
+/// Ends the calling thread.
+[[noreturn]] void gpupart_sim_exit();
 /// Stops the program because the running kernel `does` something.
 [[noreturn]] void gpupart_sim_stop(const char* file, Word line, const char* does);
 }

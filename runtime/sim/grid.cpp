@@ -6,6 +6,7 @@
 #include <deque>
 #include <limits>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "runtime/sim/block.h"
@@ -44,6 +45,12 @@ std::vector<Fiber*>& idle_fibers() {
     return *fibers;
 }
 
+void abandon(Thread& thread) {
+    if (thread.fiber == nullptr) return;
+    thread.fiber->restart();
+    idle_fibers().push_back(thread.fiber);
+}
+
 class Grid {
 public:
     explicit Grid(const Launch& launch) : launch_(launch) {}
@@ -73,6 +80,11 @@ public:
         wait();
     }
 
+    void exit_thread() {
+        exited_ = true;
+        wait();
+    }
+
 private:
     static void run_threads(Fiber& fiber);
 
@@ -89,6 +101,7 @@ private:
     uint3 next_index_{0, 0, 0};
     Thread* thread_ = nullptr;
     unsigned turns_ = 0;
+    bool exited_ = false;  ///< The thread that just ran has ended without returning.
     cudaError_t fault_ = cudaSuccess;
 };
 
@@ -146,6 +159,10 @@ void Grid::run_block() {
         }
         enter(*next);
         next->fiber->resume();
+        if (std::exchange(exited_, false)) {
+            abandon(thread());
+            block().end(thread());
+        }
     }
 }
 
@@ -202,13 +219,8 @@ std::vector<Region> Grid::shared_memory() const {
 }
 
 void Grid::abandon_threads() {
-    for (auto& block : resident_) {
-        for (Thread& thread : block->threads()) {
-            if (thread.fiber == nullptr) continue;
-            thread.fiber->restart();
-            idle_fibers().push_back(thread.fiber);
-        }
-    }
+    for (auto& block : resident_)
+        for (Thread& thread : block->threads()) abandon(thread);
 }
 
 }  // namespace
@@ -251,6 +263,11 @@ Word gpupart_sim_converge(Word place) {
     running->poll();  // Converging lets the others run in any case.
     running->block().converge(running->thread(), place);
     return running->wait();
+}
+
+void gpupart_sim_exit() {
+    running->exit_thread();
+    std::abort();  // The thread is never resumed.
 }
 
 void gpupart_sim_poll() {

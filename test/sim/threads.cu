@@ -36,7 +36,8 @@ __global__ void barriers() {
     __shared__ int fixed[96];
     extern __shared__ int dynamic[];
     int t = threadIdx.x;
-    if (t >= 96) return;
+    if (t >= 112) return;
+    if (t >= 96) asm volatile("exit;");
     fixed[t] = t + blockIdx.x;
     dynamic[t] = -t;
     __syncthreads();

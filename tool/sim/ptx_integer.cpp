@@ -97,6 +97,11 @@ Value* insert_field(Step& step) {
                       b.CreateAnd(source(step, 2), b.CreateNot(mask)));
 }
 
+Value* bit_mask(Step& step) {
+    require(step.take("clamp"));
+    return step.b.CreateShl(low_bits(step, amount(step, 2, b32, 32)), amount(step, 1, b32, 32));
+}
+
 Value* leading_zeros(Step& step) {
     return step.b.CreateBinaryIntrinsic(Intrinsic::ctlz, step.read(1, step.type()),
                                         step.b.getFalse());
@@ -256,6 +261,7 @@ bool translate_integer(Step& step) {
         {"shf", funnel_shift},
         {"bfe", extract_field},
         {"bfi", insert_field},
+        {"bmsk", bit_mask},
         {"bfind", find_bit},
         {"fns", find_nth_bit},
         {"lop3", look_up},

@@ -268,6 +268,7 @@ bool translate_thread(Step& step) {
          }},
         {"redux", [](Step& s) { warp_operation(s, reduction(s), b32); }},
         {"activemask", [](Step& s) { s.write(0, call_abi(s.b, "converge", {word(s.b, 0)})); }},
+        {"exit", [](Step& s) { call_abi(s.b, "exit"); }},
         {"trap", [](Step& s) { call_abi(s.b, "trap"); }},
     };
     auto found = translations.find(step.name);
