@@ -117,9 +117,9 @@ const char* Launcher::decide(const BoundLaunch& launch, LaunchPlans& plans) {
 void Launcher::plan_split(const BoundLaunch& launch, LaunchPlans& plans) const {
     const plan::LaunchRequest request = launch.request();
     const plan::Machine& machine = devices_.machine();
-    const double block_time = plan::block_time(request);
-    if (mode_ == SplitMode::automatic &&
-        !plan::might_pay(plans.at_home.plan, block_time, machine)) {
+    const plan::Demand demand{plan::block_time(request), launch.kernel().clone_kind,
+                              caches_.at(&launch.kernel()).plans_recur()};
+    if (mode_ == SplitMode::automatic && !plan::might_pay(plans.at_home.plan, demand, machine)) {
         plans.obstacle = too_small;
         return;
     }
@@ -128,8 +128,7 @@ void Launcher::plan_split(const BoundLaunch& launch, LaunchPlans& plans) const {
         plans.obstacle = "memory that atomic operations update is also accessed in another way";
         return;
     }
-    plans.estimate =
-        plan::estimate(plans.at_home.plan, *split, launch.kernel().clone_kind, block_time, machine);
+    plans.estimate = plan::estimate(plans.at_home.plan, *split, demand, machine);
     plans.split.emplace(std::move(*split), launch);
 }
 

@@ -51,11 +51,13 @@ LaunchPlans* PlanCache::find(const BoundLaunch& launch) {
         if (found == entries_.end()) return nullptr;
         found->arguments = std::move(arguments);
     }
+    misses_in_a_row_ = 0;
     entries_.splice(entries_.begin(), entries_, found);
     return &found->plans;
 }
 
 LaunchPlans& PlanCache::add(const BoundLaunch& launch, LaunchPlans plans) {
+    ++misses_in_a_row_;
     if (entries_.size() == capacity) entries_.pop_back();
     std::vector<State> states;
     for (const Allocation* allocation : launch.allocations()) states.push_back(allocation->state());
@@ -63,5 +65,7 @@ LaunchPlans& PlanCache::add(const BoundLaunch& launch, LaunchPlans plans) {
                          launch.argument_bytes(), std::move(plans)});
     return entries_.front().plans;
 }
+
+bool PlanCache::plans_recur() const { return misses_in_a_row_ <= 2 * capacity; }
 
 }  // namespace gpupart::exec

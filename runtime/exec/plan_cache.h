@@ -39,6 +39,8 @@ public:
     LaunchPlans* find(const BoundLaunch& launch);
     /// The result is valid until the next call.
     LaunchPlans& add(const BoundLaunch& launch, LaunchPlans plans);
+    /// False once so many launches in a row were new that the cache is of no use.
+    bool plans_recur() const;
 
 private:
     struct Entry {
@@ -52,6 +54,7 @@ private:
     };
 
     std::list<Entry> entries_;  ///< The latest first.
+    std::size_t misses_in_a_row_ = 0;
 };
 
 }  // namespace gpupart::exec

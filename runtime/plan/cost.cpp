@@ -8,6 +8,8 @@ namespace {
 
 /// The host's time for one device's part of a split launch: the launch, its events and its copies.
 constexpr double device_overhead = 15e-6;
+/// The host's time to plan one device's part.
+constexpr double planning = 100e-6;
 /// A multiprocessor's time for a block that returns at once.
 constexpr double idle_block = 85e-9;
 /// What a thread costs in bytes at the least, and what its access to an unknown address costs.
@@ -19,6 +21,10 @@ double run_time(double blocks, double block_time, const Machine& machine) {
 
 double home_time(const LaunchPlan& at_home, double block_time, const Machine& machine) {
     return run_time(double(block_count(at_home.partitions[home])), block_time, machine);
+}
+
+double planning_time(const Demand& demand, const Machine& machine) {
+    return demand.plans_recur ? 0 : planning * double(machine.leaders.size());
 }
 
 double move_time(Offset bytes, const Machine& machine) {
@@ -55,20 +61,23 @@ double block_time(const LaunchRequest& request) {
     return std::max(bytes, thread_bytes * threads) / bandwidth::multiprocessor;
 }
 
-bool might_pay(const LaunchPlan& at_home, double block_time, const Machine& machine) {
-    return home_time(at_home, block_time, machine) + move_time(at_home.fetched_bytes(), machine) >
-           2 * device_overhead;
+bool might_pay(const LaunchPlan& at_home, const Demand& demand, const Machine& machine) {
+    return home_time(at_home, demand.block_time, machine) +
+               move_time(at_home.fetched_bytes(), machine) >
+           2 * device_overhead + planning_time(demand, machine);
 }
 
-Estimate estimate(const LaunchPlan& at_home, const LaunchPlan& split, CloneKind clone,
-                  double block_time, const Machine& machine) {
+Estimate estimate(const LaunchPlan& at_home, const LaunchPlan& split, const Demand& demand,
+                  const Machine& machine) {
+    const double block_time = demand.block_time;
     std::uint64_t largest = 0;
     for (const Partition& part : split.partitions) largest = std::max(largest, block_count(part));
     const double idle =
-        clone == CloneKind::whole_grid ? home_time(at_home, idle_block, machine) : 0;
+        demand.clone == CloneKind::whole_grid ? home_time(at_home, idle_block, machine) : 0;
     // The host enqueues while the devices run, so the slower of the two sets the pace.
-    const double pace = std::max(run_time(double(largest), block_time, machine) + idle,
-                                 device_overhead * double(split.partitions.size()));
+    const double pace = std::max(
+        run_time(double(largest), block_time, machine) + idle,
+        device_overhead * double(split.partitions.size()) + planning_time(demand, machine));
     // What is gathered on one device has to go out again before the next such launch.
     const double split_time =
         pace + device_overhead + 2 * move_time(split.gathered_bytes(), machine);

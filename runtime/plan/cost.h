@@ -34,13 +34,19 @@ struct Estimate {
     bool pays(double credit) const { return saving + (saving > 0 ? credit : 0) > investment; }
 };
 
-/// The time that one block takes.
+/// What a launch asks of the machine, beyond what its plans say.
+struct Demand {
+    double block_time;  ///< The time that one block takes.
+    CloneKind clone = CloneKind::offset;
+    bool plans_recur = true;  ///< Otherwise the host has to plan every such launch afresh.
+};
+
 double block_time(const LaunchRequest& request);
 
 /// False if not even a split that moves nothing could beat the launch at home.
-bool might_pay(const LaunchPlan& at_home, double block_time, const Machine& machine);
+bool might_pay(const LaunchPlan& at_home, const Demand& demand, const Machine& machine);
 
-Estimate estimate(const LaunchPlan& at_home, const LaunchPlan& split, CloneKind clone,
-                  double block_time, const Machine& machine);
+Estimate estimate(const LaunchPlan& at_home, const LaunchPlan& split, const Demand& demand,
+                  const Machine& machine);
 
 }  // namespace gpupart::plan

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace gpupart::plan {
+namespace {
+
+/// A sweep that writes one row in each launch would otherwise add segments without end.
+void keep_compact(Region& region) {
+    constexpr std::size_t few_segments = 12;
+    if (region.segments().size() > few_segments) region = region.compacted();
+}
+
+}  // namespace
 
 Ownership Ownership::at_home(Offset size) {
     Ownership result;
@@ -28,14 +37,14 @@ std::size_t Ownership::complexity() const {
 void Ownership::share(DeviceId device, const Region& bytes) {
     if (bytes.empty()) return;
     if (device >= device_limit()) held_.resize(device + 1);
-    held_[device] |= bytes;
+    keep_compact(held_[device] |= bytes);
 }
 
 void Ownership::overwrite(const std::vector<Region>& regions) {
     Region all;
     for (const Region& region : regions) all |= region;
-    written_ |= all;
-    for (Region& region : held_) region -= all;
+    keep_compact(written_ |= all);
+    for (Region& region : held_) keep_compact(region -= all);
     while (!held_.empty() && held_.back().empty()) held_.pop_back();
     for (DeviceId device = 0; device < DeviceId(regions.size()); ++device) {
         share(device, regions[device]);

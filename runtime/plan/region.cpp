@@ -44,6 +44,28 @@ Offset joint_period(const Segment& a, const Segment& b) {
     return factor <= a.length() / 2 / p ? factor * p : a.length();
 }
 
+/// Whether `b` is `a` moved by `distance`.
+bool is_copy(const Segment& a, const Segment& b, Offset distance) {
+    return b.begin == a.begin + distance && b.end == a.end + distance && b.period == a.period &&
+           b.phase == a.phase && (a.pattern == b.pattern || *a.pattern == *b.pattern);
+}
+
+/// How often a group of segments has to occur to count as a pattern, and how large it may be.
+constexpr std::size_t occurrences = 3, largest_group = 4;
+
+/// The number of segments, from `first` on, that recur at equal distances; or 0.
+std::size_t recurring_group(const std::vector<Segment>& segments, std::size_t first) {
+    for (std::size_t group = 1; group <= largest_group; ++group) {
+        const std::size_t end = first + occurrences * group;
+        if (end > segments.size()) break;
+        const Offset stride = segments[first + group].begin - segments[first].begin;
+        std::size_t i = first + group;
+        while (i < end && is_copy(segments[i - group], segments[i], stride)) ++i;
+        if (i == end) return group;
+    }
+    return 0;
+}
+
 }  // namespace
 
 Segment Segment::over(Offset from, Offset to) const {
@@ -82,6 +104,41 @@ Region Region::repeated(Offset stride, Offset count) const {
     if (empty() || count <= 0) return result;
     result.append({0, stride * (count - 1) + end(), stride, 0, std::make_shared<Region>(*this)});
     return result;
+}
+
+Region Region::compacted() const {
+    Region result;
+    for (std::size_t i = 0; i < segments_.size(); ++i) {
+        const Segment& next = segments_[i];
+        if (result.extend_over(next)) continue;
+        const std::size_t group = recurring_group(segments_, i);
+        if (group == 0) {
+            result.append(next);
+            continue;
+        }
+        const auto pattern = std::make_shared<Region>();
+        for (std::size_t k = 0; k < group; ++k)
+            pattern->append(shift(segments_[i + k], -next.begin));
+        const Offset stride = segments_[i + group].begin - next.begin;
+        i += occurrences * group - 1;
+        result.append({next.begin, segments_[i].end, stride, 0, pattern});
+    }
+    return result;
+}
+
+/// Lengthens the last segment, if its pattern goes on with just the offsets of `next`.
+bool Region::extend_over(const Segment& next) {
+    if (empty() || segments_.back().solid()) return false;
+    const Segment more = segments_.back().over(end(), next.end);
+    const Offset size = size_of(more);
+    if (size != size_of(next)) return false;
+    Region expected, actual;
+    expected.append(more);
+    actual.append(next);
+    if (expected != actual) return false;
+    segments_.back().end = next.end;
+    size_ += size;
+    return true;
 }
 
 Offset Region::size_of(const Segment& segment) {

@@ -56,6 +56,8 @@ public:
     Region shifted(Offset distance) const;
     /// `count` copies, `stride` apart. Requires that the region lies in [0, stride).
     Region repeated(Offset stride, Offset count) const;
+    /// The same set, with strides found again where it was put together row by row.
+    Region compacted() const;
 
     friend Region operator|(const Region& a, const Region& b);
     friend Region operator&(const Region& a, const Region& b);
@@ -77,6 +79,7 @@ private:
     void append(const Segment& segment);
     void append_unrolled(const Segment& segment);
     void append_overlap(const Segment& a, const Segment& b, Keep keep);
+    bool extend_over(const Segment& next);
     Offset size_below(Offset limit) const;
     static Offset size_of(const Segment& segment);
 

@@ -96,7 +96,7 @@ void own_peer_access() {
 
 // SCENARIO reset: split mirror
 void reset() {
-    spread();
+    mirror<<<blocks, threads>>>(spread(), allocate());
     OK(cudaDeviceReset());
     plain();
     OK(cudaDeviceReset());

@@ -176,13 +176,14 @@ void partial_copies() {
 }
 
 // The array is gathered before its ownership is in a thousand pieces.
-// SCENARIO many_small_copies: with SIM_GPUS=4; split bump; fetched:bump + 2304 * 4 <= moved
+// SCENARIO many_small_copies: with SIM_GPUS=4; split bump; fetched:bump + 2048 * 4 <= moved
 void many_small_copies() {
     int* data = seeded(4096);
     bump<<<64, 64>>>(data, 0, 4096);
+    const auto place = [](int i) { return 4 * i + (i * i * i >> 5) % 3; };
     for (int i = 0; i < 1024; i++)
-        OK(cudaMemcpy(data + std::size_t(4) * i, &i, sizeof i, cudaMemcpyHostToDevice));
-    REQUIRE(holds(data, [](int i) { return i % 4 ? seed(i) + 1 : i / 4; }, 1024));
+        OK(cudaMemcpy(data + place(i), &i, sizeof i, cudaMemcpyHostToDevice));
+    REQUIRE(holds(data, [&](int i) { return i == place(i / 4) ? i / 4 : seed(i) + 1; }, 1024));
 }
 
 // Each device copies and clears its own part, so only the first input and the result travel.
@@ -365,9 +366,10 @@ void no_room() {
 }
 
 // SCENARIO replicas_give_way: with SIM_GPUS=1 SIM_MEMORY=64K; split mirror
+// SCENARIO replicas_give_way: with SIM_GPUS=2 SIM_MEMORY=64K; split mirror
 void replicas_give_way() {
     int* data = spread();
-    int* large = allocate(12000);
+    int* large = allocate(13000);
     REQUIRE(holds(data, mirrored(1)));
     OK(cudaFree(large));
     int* out = allocate();

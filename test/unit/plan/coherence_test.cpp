@@ -50,6 +50,31 @@ TEST(Fetch, TheNearestHolderSends) {
     EXPECT_EQ(planned(shared, {{}, {}, {}, all}).fetches.at(0).from, 2);
 }
 
+/// Four devices share each row in turn, and read the row before.
+std::size_t complexity_of_sweep(Offset first, Offset step, const Region& quarter, Offset pitch) {
+    constexpr Offset rows = 200;
+    Ownership ownership = Ownership::at_home(rows * pitch);
+    std::size_t most = 0;
+    for (Offset row = first; row >= 0 && row < rows; row += step) {
+        std::vector<Usage> usages;
+        for (Offset device = 0; device < 4; ++device) {
+            usages.push_back(writing(quarter.shifted(row * pitch + device * pitch / 4)));
+            usages.back().read = usages.back().write.shifted(-step * pitch);
+        }
+        ownership = planned(ownership, usages).after;
+        most = std::max(most, ownership.complexity());
+    }
+    return most;
+}
+
+TEST(Ownership, ASweepOverRowsOrPlanesStaysCompact) {
+    for (const Region& quarter :
+         {range(0, 1000), range(4, 8) | range(60, 90), strided(4, 92, 100, 10)}) {
+        EXPECT_LE(complexity_of_sweep(1, 1, quarter, 4000), 32U) << quarter;
+        EXPECT_LE(complexity_of_sweep(198, -1, quarter, 4000), 32U) << quarter;
+    }
+}
+
 TEST(Reconcile, OnlyTheOverlapIsMerged) {
     const AllocationPlan plan =
         planned(Ownership::at_home(100), {scattering(range(0, 60)), scattering(range(40, 100))});

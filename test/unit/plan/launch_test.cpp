@@ -88,9 +88,10 @@ public:
     }
 
     /// For GPUs of 132 multiprocessors with peer access.
-    Estimate cost(const LaunchRequest& launch, CloneKind clone = CloneKind::offset) const {
-        return estimate(plan_home_launch(launch), split(launch), clone, block_time(launch),
-                        {leaders, 132});
+    Estimate cost(const LaunchRequest& launch, CloneKind clone = CloneKind::offset,
+                  bool plans_recur = true) const {
+        return estimate(plan_home_launch(launch), split(launch),
+                        {block_time(launch), clone, plans_recur}, {leaders, 132});
     }
 
     GpuLeaders leaders;
@@ -228,7 +229,7 @@ TEST(LaunchPlan, ADoubtfulArrayStraysUnlessItIsUsedOnlyForwards) {
 TEST(Cost, ASmallLaunchNeverPays) {
     const Program program = square_program(4, 256);
     const LaunchRequest launch = program.square(stencil<false>);
-    EXPECT_FALSE(might_pay(plan_home_launch(launch), block_time(launch), {program.leaders, 132}));
+    EXPECT_FALSE(might_pay(plan_home_launch(launch), {block_time(launch)}, {program.leaders, 132}));
     EXPECT_FALSE(program.cost(launch).pays(1e9));
 }
 
@@ -249,6 +250,13 @@ TEST(Cost, MuchWorkOnLittleDataPaysAtOnce) {
 TEST(Cost, AScatterOverAWholeArrayNeverPays) {
     const Program program = line_program(4, 1 << 26);
     EXPECT_FALSE(program.cost(program.line(scatter)).pays(1e9));
+}
+
+TEST(Cost, ALaunchThatIsPlannedEveryTimeMustBeLonger) {
+    const Program program = square_program(4, 8192);
+    const LaunchRequest launch = program.square(stencil<false>);
+    EXPECT_GT(program.cost(launch).saving, 0);
+    EXPECT_LT(program.cost(launch, CloneKind::offset, false).saving, 0);
 }
 
 TEST(Cost, IdleBlocksOfAWholeGridCloneAreCharged) {

@@ -117,6 +117,25 @@ TEST(Region, RandomOperationsAgreeWithTheModel) {
     }
 }
 
+TEST(Region, CompactingKeepsTheSet) {
+    constexpr Offset size = 400;
+    int shrunk = 0;
+    for (unsigned seed = 0; seed < 1500; ++seed) {
+        Random random(seed);
+        const Region whole = random.region(size) | random.region(size);
+        Region pieces;
+        const Offset step = random.between(1, 60);
+        for (Offset at = 0; at < size; at += step) pieces |= whole.slice(at, at + step);
+        if (random.one_in(2)) pieces -= random.region(size);
+        const Region compact = pieces.compacted();
+        ASSERT_EQ(bytes_of(compact, size), bytes_of(pieces, size)) << pieces;
+        ASSERT_EQ(compact.size(), pieces.size());
+        ASSERT_TRUE(well_formed(compact)) << compact;
+        shrunk += int(compact.complexity() < pieces.complexity());
+    }
+    EXPECT_GT(shrunk, 300);
+}
+
 TEST(Layout, AColumnIsOneStridedBlockAfterItsFirstRow) {
     const Layout column(strided(40, 4, 4000, 1000));
     EXPECT_EQ(column.rows(), 1000);
