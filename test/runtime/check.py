@@ -97,7 +97,7 @@ def check(program: Program, scenario: Scenario) -> None:
     command = [program.path, scenario.name]
     every_machine = program.simulated and not scenario.settings
     for machine in program.machines() if every_machine else [Machine(JUDGED_DEVICES)]:
-        settings = machine.environment() | scenario.settings
+        settings = machine.environment() | {"GPUPART_SIM_HOST_RACES": "stop"} | scenario.settings
         with tempfile.NamedTemporaryFile("r") as file:
             output = execute(command, settings | {"GPUPART_STATS": file.name})
             text = file.read()

@@ -1,4 +1,4 @@
-// Foreign work between split kernels: libraries, textures, arrays and graphs.
+// Foreign work between split kernels: libraries, textures, arrays and the driver.
 //
 // REQUIRES: gpu, cublas
 // RUN: gpupart-nvcc -std=c++17 -arch=native %s -lcublas -lcufft -lcurand -o %t
@@ -135,27 +135,6 @@ void array_copies() {
     REQUIRE(got == tabulate([](int i) { return seed(n / 2 + i % (n / 2)); }));
 }
 
-// The capture changes nothing, and each launch of the graph is foreign.
-// SCENARIO graphs: split reverse; home mirror: a stream is being captured
-void graphs() {
-    const auto got = after<int>([](int* data, cudaStream_t stream) {
-        int* other = allocate();
-        cudaGraph_t graph = nullptr;
-        cudaGraphExec_t runnable = nullptr;
-        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-        mirror<<<blocks, threads, 0, stream>>>(data, other);
-        OK(cudaMemcpyAsync(data, other, bytes, cudaMemcpyDeviceToDevice, stream));
-        OK(cudaStreamEndCapture(stream, &graph));
-        OK(cudaGraphInstantiate(&runnable, graph));
-        for (int round = 0; round < 3; round++) {
-            reverse<<<blocks, threads, 0, stream>>>(data, other);
-            reverse<<<blocks, threads, 0, stream>>>(other, data);
-            OK(cudaGraphLaunch(runnable, stream));
-        }
-    });
-    REQUIRE(got == tabulate(mirrored(3)));
-}
-
 // SCENARIO batch_copy: split reverse
 void batch_copy() {
     const auto got = after<int>([](int* data, cudaStream_t stream) {
@@ -185,5 +164,5 @@ int main(int argc, char** argv) {
         argc, argv,
         {SCENARIO(thrust_sort), SCENARIO(cub_scan), SCENARIO(cublas_scale),
          SCENARIO(cufft_round_trip), SCENARIO(curand_fill), SCENARIO(linear_texture),
-         SCENARIO(array_copies), SCENARIO(graphs), SCENARIO(batch_copy), SCENARIO(driver_lookup)});
+         SCENARIO(array_copies), SCENARIO(batch_copy), SCENARIO(driver_lookup)});
 }

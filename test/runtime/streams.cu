@@ -1,4 +1,4 @@
-// Streams, events, callbacks and host threads. The simulator stops at any order that is missing.
+// Streams, events, callbacks, graphs and host threads. The simulator stops at any missing order.
 //
 // RUN: gpupart-nvcc --sim -std=c++17 %s -o %t
 // RUN: %python -m runtime.check %s %t
@@ -222,8 +222,45 @@ void finished_thread() {
     REQUIRE(holds(b, mirrored(1)));
 }
 
-// Declared here, and not in a header: this stands for a library, whose calls the runtime cannot
-// see, and for the fence that the link step puts before them.
+// The capture runs nothing, and each launch of the graph is foreign.
+// SCENARIO graphs: some mirror 7: a stream is being captured
+void graphs() {
+    int *data = spread(), *other = allocate();
+    OK(cudaStreamSynchronize(nullptr));
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t runnable = nullptr;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    mirror<<<blocks, threads, 0, stream>>>(data, other);
+    OK(cudaMemcpyAsync(data, other, bytes, cudaMemcpyDeviceToDevice, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&runnable, graph));
+    for (int round = 0; round < 3; round++) {
+        mirror<<<blocks, threads, 0, stream>>>(data, other);
+        mirror<<<blocks, threads, 0, stream>>>(other, data);
+        OK(cudaGraphLaunch(runnable, stream));
+    }
+    OK(cudaStreamSynchronize(stream));
+    REQUIRE(holds(data, mirrored(10)));
+}
+
+// Work in another stream goes on during a capture, and later split work must follow it.
+// SCENARIO beside_a_capture: some mirror 2: a stream is being captured
+void beside_a_capture() {
+    int *a = seeded(), *b = allocate();
+    cudaStream_t captured = new_stream(), stream = new_stream();
+    cudaGraph_t graph = nullptr;
+    mirror<<<blocks, threads, 0, stream>>>(a, b);
+    OK(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
+    mirror<<<blocks, threads, 0, stream>>>(b, a);
+    OK(cudaStreamEndCapture(captured, &graph));
+    mirror<<<blocks, threads, 0, stream>>>(a, b);
+    OK(cudaStreamSynchronize(stream));
+    REQUIRE(holds(b, mirrored(3)));
+}
+
+// These stand for a library, whose calls the runtime cannot see, and for the fence that the link
+// step puts before them.
 extern "C" void gpupart_library_call();
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define UNSEEN_MEMSET __real_cudaMemsetAsync_ptsz
@@ -260,5 +297,6 @@ int main(int argc, char** argv) {
          SCENARIO(write_after_read), SCENARIO(upload_after_read), SCENARIO(free_after_read),
          SCENARIO(events), SCENARIO(observers), SCENARIO(callbacks), SCENARIO(legacy_stream),
          SCENARIO(destroyed_stream), SCENARIO(home_between_splits), SCENARIO(host_threads),
-         SCENARIO(finished_thread), SCENARIO(library), SCENARIO(library_in_another_thread)});
+         SCENARIO(finished_thread), SCENARIO(graphs), SCENARIO(beside_a_capture), SCENARIO(library),
+         SCENARIO(library_in_another_thread)});
 }
