@@ -1,11 +1,12 @@
 add_library(gpupart_analysis STATIC
   affine_access.cpp
   array_footprint.cpp
-  boxes.cpp
+  budget.cpp
   calls.cpp
   conditions.cpp
   dense_indices.cpp
   expressions.cpp
+  factors.cpp
   isl_support.cpp
   kernel_analysis.cpp
   legend.cpp
@@ -15,6 +16,8 @@ add_library(gpupart_analysis STATIC
   pointers.cpp
   polynomial.cpp
   prepare.cpp
+  projection.cpp
+  projector.cpp
   reals.cpp
   remarks.cpp
   resolver.cpp
@@ -25,4 +28,5 @@ add_library(gpupart_analysis STATIC
   values.cpp
   # The evaluator of generated code also gives the ranges that hold in every launch.
   ${PROJECT_SOURCE_DIR}/runtime/range/range.cpp)
-target_link_libraries(gpupart_analysis PUBLIC gpupart_llvm PRIVATE gpupart_isl)
+find_package(Threads REQUIRED)
+target_link_libraries(gpupart_analysis PUBLIC gpupart_llvm PRIVATE gpupart_isl Threads::Threads)

@@ -1,7 +1,7 @@
 // One access in a form that isl can take: affine subscripts of variables under affine constraints.
 #pragma once
 
-#include <map>
+#include <algorithm>
 #include <optional>
 #include <tuple>
 #include <vector>
@@ -19,7 +19,15 @@ struct Constraint {
     std::vector<Constraint> parts = {};
 
     friend bool operator<(const Constraint& a, const Constraint& b) {
-        return std::tie(a.kind, a.value, a.parts) < std::tie(b.kind, b.value, b.parts);
+        if (a.kind != b.kind) return a.kind < b.kind;
+        if (a.value != b.value) return a.value < b.value;
+        // Comparing the parts both ways would take time exponential in their depth.
+        const auto [x, y] =
+            std::mismatch(a.parts.begin(), a.parts.end(), b.parts.begin(), b.parts.end());
+        return y != b.parts.end() && (x == a.parts.end() || *x < *y);
+    }
+    friend bool operator==(const Constraint& a, const Constraint& b) {
+        return a.kind == b.kind && a.value == b.value && a.parts == b.parts;
     }
 };
 

@@ -60,6 +60,8 @@ Expression number(Int value) {
     if (value < 0) return operation("-", {number(-value)});
     if (value >= unbounded) return library("unbounded");
     if (value <= signed_range(64).hi) return {Kind::literal, to_string(value)};
+    if (value <= unsigned_range(64).hi)
+        return library("Int", {{Kind::literal, to_string(value) + "u"}});
     const Expression high = operation("<<", {library("Int", {number(value >> 32)}), number(32)});
     return plus(high, number(value & unsigned_range(32).hi));
 }
@@ -171,9 +173,18 @@ std::vector<Expression> ExpressionWriter::checks(const Assumptions& assumptions)
     std::vector<Expression> result;
     for (const auto& [value, allowed] : limits)
         if (!within(terms_.range(value), allowed.first, allowed.second))
-            result.push_back(
-                library("within", {range(value), number(allowed.first), number(allowed.second)}));
+            result.push_back(flag(
+                library("within", {range(value), number(allowed.first), number(allowed.second)})));
     return result;
+}
+
+/// A variable for a test, which the arrays of a kernel often share.
+Expression ExpressionWriter::flag(Expression test) {
+    for (const Definition& known : definitions_)
+        if (known.type == Definition::Type::flag && known.value == test)
+            return {Kind::variable, known.name};
+    definitions_.push_back({names_.fresh("fits"), Definition::Type::flag, std::move(test)});
+    return {Kind::variable, definitions_.back().name};
 }
 
 Expression ExpressionWriter::term(TermId id) {

@@ -32,7 +32,7 @@ struct Expression {
 };
 
 struct Definition {
-    enum class Type { integer, range, real };
+    enum class Type { integer, range, real, flag };
 
     std::string name;
     Type type;

@@ -54,6 +54,12 @@ IslContext::IslContext(unsigned long operations) : context_(isl_ctx_alloc()) {
 
 IslContext::~IslContext() { isl_ctx_free(context_); }
 
+void IslContext::resume() const {
+    isl_ctx_resume(context_);
+    isl_ctx_reset_error(context_);
+    isl_ctx_reset_operations(context_);
+}
+
 TermSpace::TermSpace(const IslContext& context, std::vector<TermId> parameters,
                      std::vector<TermId> dimensions, Names& names)
     : parameters_(std::move(parameters)), dimensions_(std::move(dimensions)) {
@@ -96,6 +102,10 @@ isl::map TermSpace::image(const std::vector<Polynomial>& values, const std::stri
     const isl::space space = name.empty() ? space_.add_unnamed_tuple(values.size())
                                           : space_.add_named_tuple(name, values.size());
     return isl::multi_aff(space, list).as_map();
+}
+
+isl::set TermSpace::embed(const isl::set& set, const std::vector<TermId>& dimensions) const {
+    return image({dimensions.begin(), dimensions.end()}, "").intersect_range(set).domain();
 }
 
 std::vector<TermSpace::Row> TermSpace::rows(const isl::basic_set& set) const {

@@ -22,6 +22,12 @@ public:
     IslContext& operator=(const IslContext&) = delete;
 
     isl_ctx* get() const { return context_; }
+    /// Makes the running call fail as if past the quota. For another thread to call.
+    void interrupt() const { isl_ctx_abort(context_); }
+    /// Whether a call has failed since `resume`, even one whose caller inside isl carried on.
+    bool has_failed() const { return isl_ctx_last_error(context_) != isl_error_none; }
+    /// Starts a new quota.
+    void resume() const;
 
 private:
     isl_ctx* context_;
@@ -39,6 +45,9 @@ public:
     isl::set zero(const Polynomial& value) const;
     /// From each point to the values of linear polynomials there.
     isl::map image(const std::vector<Polynomial>& values, const std::string& name) const;
+
+    /// The points whose values of some of the dimensions are in `set`.
+    isl::set embed(const isl::set& set, const std::vector<TermId>& dimensions) const;
 
     /// `factor * i + rest`, which is >= 0 or is 0. Here i is the only dimension, if there is one.
     struct Row {

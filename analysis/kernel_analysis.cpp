@@ -6,19 +6,18 @@
 #include <llvm/IR/Function.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "analysis/array_footprint.h"
 #include "analysis/legend.h"
+#include "analysis/projector.h"
 #include "analysis/sites.h"
 
 namespace gpupart::analysis {
 namespace {
 
-/// The budget of one kernel, in isl's operations. Each distinct shape gets an equal share.
-constexpr unsigned long kernel_operations = 12000000;
-constexpr unsigned long max_shape_operations = 2000000;
-constexpr std::size_t max_shapes = 200;
+constexpr std::chrono::seconds kernel_time(3);
+/// The part of it in which addresses and guards are found. The rest is left for their boxes.
+constexpr std::chrono::milliseconds locating_time(1500);
 
 std::vector<AccessMap>& maps_of(Array& array, AccessKind kind) {
     switch (kind) {
@@ -41,25 +40,30 @@ public:
           result_(result),
           symbolic_(kernel, pointers, options.ieee_floats, terms_),
           resolver_(terms_),
-          names_(terms_) {}
+          names_(terms_),
+          projector_(budget_, terms_, names_) {}
 
     bool has_regular_loops() const { return symbolic_.has_regular_loops(); }
 
     void run(const std::vector<MemoryAccess>& accesses) {
         SiteFinder finder(pointers_, symbolic_, terms_);
+        const Budget locating = budget_.share(locating_time);
         for (const MemoryAccess& access : accesses)
-            if (const auto cause = finder.locate(access)) widen_to_whole(access, *cause);
+            if (const auto cause = locating.is_spent() ? Cause::budget : finder.locate(access))
+                widen_to_whole(access, *cause);
 
         // Writes go first, since a widened write costs more than a widened read.
         std::vector<Site> sites = finder.sites();
         std::stable_partition(sites.begin(), sites.end(),
                               [](const Site& site) { return site.kind == AccessKind::write; });
-        std::vector<Forms> forms;
-        forms.reserve(sites.size());
-        for (const Site& site : sites) forms.push_back(forms_of(site));
-        project();
-        for (const auto& [site, form] : llvm::zip(sites, forms)) record(site, form);
-
+        for (const Site& site : sites) {
+            try {
+                if (budget_.is_spent()) throw TooComplex();
+                record(site);
+            } catch (const TooComplex&) {
+                widen_to_interval(site);
+            }
+        }
         result_.legend = legend_of(result_.arrays, terms_, names_);
 
         ExpressionWriter writer(terms_, names_);
@@ -78,11 +82,6 @@ public:
     }
 
 private:
-    /// A site's affine forms: for the bytes that it may touch, and for those that it must write.
-    struct Forms {
-        std::optional<AffineAccess> may, must;
-    };
-
     void remark(Cause cause, AccessKind kind, const std::set<ArrayIndex>& arrays,
                 const llvm::Instruction& where) {
         const char* verb = kind == AccessKind::read    ? "read of "
@@ -117,46 +116,6 @@ private:
         }
     }
 
-    /// The site's affine form, if it has one and there is room for its shape.
-    std::optional<AffineAccess> shape(const Site& site, FlatGuards flat_guards) {
-        try {
-            AffineAccess form =
-                make_affine(site.address, site.guard, flat_guards, resolver_, terms_);
-            if (flat_guards == FlatGuards::cut_off && !form.exact_if) return std::nullopt;
-            if (shapes_.size() >= max_shapes && !shapes_.count(form.shape)) return std::nullopt;
-            shapes_.try_emplace(form.shape);
-            return form;
-        } catch (const TooComplex&) {
-            return std::nullopt;
-        }
-    }
-
-    Forms forms_of(const Site& site) {
-        Forms forms{shape(site, FlatGuards::constrain), std::nullopt};
-        if (!forms.may || site.kind != AccessKind::write || !site.is_certain) return forms;
-        forms.must = forms.may->clamp_shift ? shape(site, FlatGuards::cut_off) : forms.may;
-        if (forms.must && forms.must->exact_if)
-            shapes_.at(forms.must->shape).wants_exactness = true;
-        return forms;
-    }
-
-    const Projection* projection_of(const AffineAccess& form) const {
-        return shapes_.at(form.shape).projection.get();
-    }
-
-    void project() {
-        for (auto& [shape, entry] : shapes_) {
-            const unsigned long share =
-                std::min(max_shape_operations, kernel_operations / shapes_.size());
-            try {
-                entry.projection = std::make_unique<Projection>(shape, entry.wants_exactness, share,
-                                                                terms_, names_);
-            } catch (const TooComplex&) {
-                entry.projection = nullptr;
-            }
-        }
-    }
-
     void widen_to_interval(const Site& site) {
         remark(Cause::budget, site.kind, site.arrays, *site.instruction);
         for (const ArrayIndex index : site.arrays) {
@@ -168,27 +127,38 @@ private:
         }
     }
 
-    void record(const Site& site, const Forms& forms) {
-        const Projection* may = forms.may ? projection_of(*forms.may) : nullptr;
-        if (!forms.may || !may) return widen_to_interval(site);
-        if (may->boxes().empty()) return;
-        const AffineAccess& form = *forms.may;
-        if (const auto cause = why_wide(form, may->boxes()))
+    void record(const Site& site) {
+        const AffineAccess form =
+            make_affine(site.address, site.guard, FlatGuards::constrain, resolver_, terms_);
+        const std::vector<Box>& boxes = projector_.boxes(form.shape);
+        if (boxes.empty()) return;
+        if (const auto cause = why_wide(form, boxes))
             remark(*cause, site.kind, site.arrays, *site.instruction);
 
-        const Projection* must = forms.must ? projection_of(*forms.must) : nullptr;
         for (const ArrayIndex index : site.arrays) {
             AccessMap map;
-            map.text =
-                may->map_text(form.shape, form.layout, identifier(result_.arrays[index].name));
+            map.text = projector_.map_text(form, identifier(result_.arrays[index].name));
             for (const Subscript& subscript : form.layout.subscripts)
                 map.strides.push_back(names_.text(subscript.stride));
             map.offset = names_.text(form.layout.offset);
             add_map(index, site.kind, map);
-            footprints_[index].add(site.kind, form, may->boxes(), site.size);
-            if (forms.must && must &&
-                footprints_[index].add_certain(*forms.must, must->boxes(), site.size))
+            footprints_[index].add(site.kind, form, boxes, site.size);
+            if (site.kind == AccessKind::write && site.is_certain &&
+                record_certain(site, form, footprints_[index]))
                 add_map(index, AccessKind::must_write, map);
+        }
+    }
+
+    /// False if the store gives no must-write.
+    bool record_certain(const Site& store, AffineAccess form, ArrayFootprint& footprint) {
+        try {
+            if (form.clamp_shift)
+                form =
+                    make_affine(store.address, store.guard, FlatGuards::cut_off, resolver_, terms_);
+            return form.exact_if &&
+                   footprint.add_certain(form, projector_.boxes(form.shape), store.size);
+        } catch (const TooComplex&) {
+            return false;
         }
     }
 
@@ -216,18 +186,14 @@ private:
         return std::nullopt;
     }
 
-    struct ShapeEntry {
-        bool wants_exactness = false;
-        std::unique_ptr<Projection> projection;
-    };
-
+    const Budget budget_{kernel_time};
     PointerTracer& pointers_;
     KernelAnalysis& result_;
     TermTable terms_;
     Symbolic symbolic_;
     Resolver resolver_;
     Names names_;
-    std::map<Shape, ShapeEntry> shapes_;
+    Projector projector_;
     std::map<ArrayIndex, ArrayFootprint> footprints_;
     std::set<std::tuple<Cause, std::string, unsigned>> remarked_;
 };

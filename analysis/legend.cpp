@@ -9,9 +9,11 @@
 namespace gpupart::analysis {
 namespace {
 
-std::string at_line(const llvm::DebugLoc& location) {
-    return location && location.getLine() != 0 ? " at line " + std::to_string(location.getLine())
-                                               : "";
+/// The line in the kernel itself, since a line of an inlined function may be in another file.
+std::string at_line(const llvm::DILocation* location) {
+    while (location && location->getInlinedAt()) location = location->getInlinedAt();
+    const unsigned line = location ? location->getLine() : 0;
+    return line == 0 ? "" : " at line " + std::to_string(line);
 }
 
 /// The built-in variable that a term is a member of, or null.

@@ -81,11 +81,14 @@ std::string Names::suggestion(const Term& term) {
 
 const std::string& Names::of(TermId id) {
     if (const auto found = names_.find(id); found != names_.end()) return found->second;
-    const std::string stem = identifier(suggestion(terms_[id]));
+    return names_[id] = fresh(identifier(suggestion(terms_[id])), id);
+}
+
+std::string Names::fresh(const std::string& stem, std::optional<TermId> owner) {
     std::string name = stem;
-    for (unsigned number = 2; !owners_.try_emplace(name, id).second; number++)
+    for (unsigned number = 2; !owners_.try_emplace(name, owner).second; number++)
         name = stem + std::to_string(number);
-    return names_[id] = name;
+    return name;
 }
 
 std::optional<TermId> Names::find(const std::string& name) const {

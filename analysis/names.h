@@ -15,6 +15,8 @@ public:
     explicit Names(const TermTable& terms);
 
     const std::string& of(TermId id);
+    /// A name that is not yet in use, for a term or for none.
+    std::string fresh(const std::string& stem, std::optional<TermId> owner = {});
     std::optional<TermId> find(const std::string& name) const;
     /// A uniform polynomial as a formula for readers: "4 * nx".
     std::string text(const Polynomial& value);

@@ -8,7 +8,7 @@ namespace gpupart::analysis {
 namespace {
 
 constexpr std::size_t max_summands = 128;
-constexpr std::size_t max_degree = 12;
+constexpr std::size_t max_degree = 16;
 
 }  // namespace
 

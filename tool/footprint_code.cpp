@@ -90,6 +90,19 @@ std::string name_of(AccessKind kind) {
     }
 }
 
+const char* name_of(analysis::Definition::Type type) {
+    switch (type) {
+    case analysis::Definition::Type::integer:
+        return "gp::Int";
+    case analysis::Definition::Type::range:
+        return "gp::Range";
+    case analysis::Definition::Type::real:
+        return "double";
+    default:
+        return "bool";
+    }
+}
+
 class Printer {
 public:
     std::string function(const analysis::KernelAnalysis& kernel, const std::string& name) {
@@ -145,12 +158,8 @@ private:
     }
 
     void define(const analysis::Definition& definition) {
-        using Type = analysis::Definition::Type;
-        const char* type = definition.type == Type::integer ? "gp::Int"
-                           : definition.type == Type::range ? "gp::Range"
-                                                            : "double";
-        list(std::string("const ") + type + " ", {definition.name + " =", print(definition.value)},
-             "", ";", 4);
+        list(std::string("const ") + name_of(definition.type) + " ",
+             {definition.name + " =", print(definition.value)}, "", ";", 4);
     }
 
     void open_if(const std::vector<Expression>& conditions) {

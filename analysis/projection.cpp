@@ -1,10 +1,10 @@
-#include "analysis/boxes.h"
+#include "analysis/projection.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
-#include "analysis/isl_support.h"
-#include "analysis/names.h"
+#include "analysis/factors.h"
 
 namespace gpupart::analysis {
 namespace {
@@ -13,43 +13,19 @@ constexpr unsigned max_pieces = 36;
 /// Larger factors could overflow an Int in generated code.
 constexpr Int max_factor = Int(1) << 40;
 
-void gather_parameters(const Polynomial& value, const TermTable& terms, std::set<TermId>& found) {
-    for (const TermId id : value.terms())
-        if (terms[id].uniform) found.insert(id);
-}
-
-void gather_parameters(const Constraint& constraint, const TermTable& terms,
-                       std::set<TermId>& found) {
-    gather_parameters(constraint.value, terms, found);
-    for (const Constraint& part : constraint.parts) gather_parameters(part, terms, found);
-}
-
-std::vector<TermId> parameters_of(const Shape& shape, const TermTable& terms) {
-    std::set<TermId> found;
-    for (const Polynomial& limit : shape.limits) gather_parameters(limit, terms, found);
-    for (const Constraint& constraint : shape.constraints)
-        gather_parameters(constraint, terms, found);
-    return {found.begin(), found.end()};
-}
-
 bool is_convex(const Constraint& constraint) {
     return constraint.kind != ConditionKind::any && constraint.kind != ConditionKind::nonzero &&
            std::all_of(constraint.parts.begin(), constraint.parts.end(), is_convex);
 }
 
-}  // namespace
-
-class Projection::Solver {
+class Solver {
 public:
-    Solver(const Shape& shape, bool wants_exactness, unsigned long operations, TermTable& terms,
-           Names& names)
-        : isl_(operations),
-          terms_(terms),
-          names_(names),
-          variables_(shape.variables),
+    Solver(const Shape& shape, const IslContext& context, const TermTable& terms, Names& names)
+        : terms_(terms),
           parameters_(parameters_of(shape, terms)),
-          space_(isl_, parameters_, variables_, names),
-          is_exact_(wants_exactness) {
+          space_(context, parameters_, shape.variables, names) {}
+
+    Projection solve(const Shape& shape) {
         known_ = shadow_on_parameters(pieces_of(known_facts()).front());
         isl::set limits = space_.universe();
         for (const Polynomial& limit : shape.limits)
@@ -58,25 +34,12 @@ public:
 
         isl::set image = domain.apply(space_.image(shape.coordinates, ""));
         if (count_pieces(image) > 1) image = image.coalesce();
+        Projection result;
         for (const isl::basic_set& piece : pieces_of(image))
             if (!piece.intersect_params(known_).is_empty())
-                boxes_.push_back(box_around(piece, shape.coordinates.size()));
-        guards_ = domain.gist(limits.intersect_params(known_));
-    }
-
-    const std::vector<Box>& boxes() const { return boxes_; }
-
-    std::string map_text(const Shape& shape, const Layout& layout, const std::string& array) const {
-        std::set<TermId> parameters(parameters_.begin(), parameters_.end());
-        std::vector<Polynomial> subscripts;
-        for (std::size_t i = 0; i < layout.subscripts.size(); i++) {
-            subscripts.push_back(shape.coordinates[i] +
-                                 linearize(layout.subscripts[i].shift, terms_));
-            gather_parameters(subscripts.back(), terms_, parameters);
-        }
-        isl_ctx_reset_operations(isl_.get());
-        const TermSpace space(isl_, {parameters.begin(), parameters.end()}, variables_, names_);
-        return to_text(space.image(subscripts, array).intersect_domain(guards_));
+                result.boxes.push_back(box_around(piece, shape.coordinates.size()));
+        result.guards = domain.gist(limits.intersect_params(known_));
+        return result;
     }
 
 private:
@@ -186,37 +149,29 @@ private:
         if (row.factor < 0 || row.is_equality) interval.upper.push_back(limit);
     }
 
-    IslContext isl_;  // First, so that it outlives every isl object.
-    TermTable& terms_;
-    Names& names_;
-    std::vector<TermId> variables_, parameters_;
+    const TermTable& terms_;
+    std::vector<TermId> parameters_;
     TermSpace space_;
-    bool is_exact_;
+    bool is_exact_ = true;
     isl::basic_set known_;
-    isl::set guards_;  ///< The domain, less what the limits imply.
-    std::vector<Box> boxes_;
 };
 
-Projection::Projection(const Shape& shape, bool wants_exactness, unsigned long operations,
-                       TermTable& terms, Names& names) {
-    try {
-        solver_ = std::make_unique<Solver>(shape, wants_exactness, operations, terms, names);
-    } catch (const isl::exception&) {
-        throw TooComplex();
-    }
+}  // namespace
+
+Projection project(const Shape& shape, const IslContext& context, const TermTable& terms,
+                   Names& names) {
+    return Solver(shape, context, terms, names).solve(shape);
 }
 
-Projection::~Projection() = default;
-
-const std::vector<Box>& Projection::boxes() const { return solver_->boxes(); }
-
-std::string Projection::map_text(const Shape& shape, const Layout& layout,
-                                 const std::string& array) const {
-    try {
-        return solver_->map_text(shape, layout, array);
-    } catch (const isl::exception&) {
-        throw TooComplex();
-    }
+std::vector<TermId> parameters_of(const Shape& shape, const TermTable& terms) {
+    std::set<TermId> found;
+    for (const Constraint& constraint : shape.constraints) gather_terms(constraint, found);
+    for (const auto* values : {&shape.limits, &shape.coordinates})
+        for (const Polynomial& value : *values) gather_terms({ConditionKind::zero, value}, found);
+    std::vector<TermId> result;
+    std::copy_if(found.begin(), found.end(), std::back_inserter(result),
+                 [&terms](TermId id) { return terms[id].uniform; });
+    return result;
 }
 
 }  // namespace gpupart::analysis
