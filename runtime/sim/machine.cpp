@@ -38,6 +38,7 @@ Machine::Machine(Settings machine_settings)
 }
 
 bool Machine::can_reach(int gpu, const Allocation& allocation) const {
+    if (allocation.kind == MemoryKind::mapped) return allocation.pool->granted[gpu];
     if (!allocation.on_gpu() || allocation.gpu == gpu) return true;
     return allocation.pool != nullptr ? allocation.pool->granted[gpu]
                                       : gpus[gpu].peers[allocation.gpu];

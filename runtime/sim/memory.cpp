@@ -44,6 +44,11 @@ unsigned char* Allocation::bytes(std::uint64_t offset, std::uint64_t count) {
     return storage + offset;
 }
 
+const char* Allocation::permission() const {
+    if (kind == MemoryKind::mapped) return "access from cuMemSetAccess";
+    return pool != nullptr ? "access to that pool" : "peer access";
+}
+
 std::string Allocation::describe(std::uint64_t offset) const {
     std::string what = variable != nullptr
                            ? text("'", variable->name, "'")
@@ -91,7 +96,7 @@ Allocation* Memory::adopt(MemoryKind kind, int gpu, void* memory, std::uint64_t 
 }
 
 void Memory::free(Allocation& allocation) {
-    if (allocation.kind == MemoryKind::registered) {
+    if (allocation.kind == MemoryKind::registered || allocation.kind == MemoryKind::mapped) {
         allocations_.erase(allocations_.find(allocation.address));
         return;
     }

@@ -25,7 +25,7 @@ namespace gpupart::sim {
 
 using GpuSet = std::bitset<max_gpus>;
 
-/// Peer access does not open a pool's memory: each pool has grants of its own.
+/// Peer access opens neither a pool's memory nor a mapping: each has grants of its own.
 struct Pool {
     int gpu;
     GpuSet granted;
@@ -33,7 +33,7 @@ struct Pool {
     bool destroyed = false;
 };
 
-enum class MemoryKind { device, pool, variable, heap, managed, pinned, registered };
+enum class MemoryKind { device, pool, mapped, variable, heap, managed, pinned, registered };
 
 struct Allocation {
     /// Fresh memory is filled with garbage in chunks of this size, as it is first used.
@@ -44,7 +44,7 @@ struct Allocation {
     std::uint64_t address, size;
     bool freed = false;
     unsigned host_flags = 0;
-    const Pool* pool = nullptr;
+    Pool* pool = nullptr;
     const Variable* variable = nullptr;
 
     unsigned char* storage = nullptr;
@@ -66,6 +66,8 @@ struct Allocation {
     /// The storage of `count` bytes at `offset`.
     unsigned char* bytes(std::uint64_t offset, std::uint64_t count);
 
+    /// What a GPU lacks if it cannot reach this.
+    const char* permission() const;
     /// "byte 16 of a 4096-byte allocation on GPU 1"
     std::string describe(std::uint64_t offset) const;
 };
@@ -76,6 +78,8 @@ public:
 
     /// Null if the GPU or the host is out of memory, or if this allocation is set to fail.
     Allocation* allocate(MemoryKind kind, int gpu, std::uint64_t size);
+    /// Sets device addresses aside for ever. Zero if the host has too few.
+    std::uint64_t reserve_addresses(std::uint64_t size);
     /// Makes memory that the program owns known. Null if part of it already is.
     Allocation* adopt(MemoryKind kind, int gpu, void* memory, std::uint64_t size);
     void free(Allocation& allocation);
@@ -94,7 +98,6 @@ public:
     std::uint64_t used(int gpu) const { return used_[gpu]; }
 
 private:
-    std::uint64_t reserve_addresses(std::uint64_t size);
     Allocation& insert(MemoryKind kind, int gpu, std::uint64_t address, std::uint64_t size);
 
     const Settings& settings_;

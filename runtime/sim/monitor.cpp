@@ -96,8 +96,7 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
     Word offset = address - allocation->address;
     if (!machine_.can_reach(launch_.gpu, *allocation))
         reject(site, address, size,
-               text(allocation->describe(offset), ", without ",
-                    allocation->pool != nullptr ? "access to that pool" : "peer access"));
+               text(allocation->describe(offset), ", without ", allocation->permission()));
 
     // The window ends with the chunks that are filled by now.
     constexpr Word chunk = Allocation::chunk_size;

@@ -3,6 +3,7 @@
 #include "runtime/sim/api/call.h"
 #include "runtime/sim/api/default_stream.h"
 #include "runtime/sim/api/launch.h"
+#include "runtime/sim/api/virtual_memory.h"
 
 using namespace gpupart::sim;
 
@@ -64,7 +65,7 @@ void claim(const Call& call, Stream& stream, Allocation& allocation) {
     allocation.written = std::move(written);
 }
 
-cudaError_t allocate_from(const Call& call, Stream& stream, const Pool* pool, void** pointer,
+cudaError_t allocate_from(const Call& call, Stream& stream, Pool* pool, void** pointer,
                           size_t size) {
     if (pointer == nullptr || pool == nullptr) return cudaErrorInvalidValue;
     *pointer = nullptr;
@@ -82,6 +83,13 @@ cudaError_t expect_managed(const Call& call, const void* pointer, size_t count) 
                    allocation->kind == MemoryKind::managed &&
                    allocation->holds(reinterpret_cast<Word>(pointer), count);
     return managed ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t look_up(const char* symbol, void** result, cudaDriverEntryPointQueryResult* status) {
+    void* function = symbol == nullptr ? nullptr : find_driver_function(symbol);
+    give(status,
+         function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound);
+    return remember(give(result, function));
 }
 
 }  // namespace
@@ -239,18 +247,14 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t in, void* pointer, size_t coun
                      [&](Call& call, Stream&) { return expect_managed(call, pointer, count); });
 }
 
-// There is no driver, so programs that look for its functions find none.
-
-cudaError_t cudaGetDriverEntryPointByVersion(const char* /*symbol*/, void** function,
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function,
                                              unsigned /*version*/, unsigned long long /*flags*/,
                                              cudaDriverEntryPointQueryResult* status) {
-    give(status, cudaDriverEntryPointSymbolNotFound);
-    return remember(give(function, nullptr));
+    return look_up(symbol, function, status);
 }
 
-cudaError_t cudaGetDriverEntryPoint(const char* /*symbol*/, void** function,
+cudaError_t cudaGetDriverEntryPoint(const char* symbol, void** function,
                                     unsigned long long /*flags*/,
                                     cudaDriverEntryPointQueryResult* status) {
-    give(status, cudaDriverEntryPointSymbolNotFound);
-    return remember(give(function, nullptr));
+    return look_up(symbol, function, status);
 }

@@ -51,9 +51,15 @@ std::optional<End> resolve(Memory& memory, Place place, cudaExtent extent) {
     }
     auto span = __uint128_t{extent.height - 1} * place.pitch +
                 __uint128_t{extent.depth - 1} * place.slice_pitch + extent.width;
-    if (end.allocation->freed || span > end.allocation->size ||
-        !end.allocation->holds(end.address(), static_cast<Word>(span)))
-        return std::nullopt;
+    const Allocation& allocation = *end.allocation;
+    bool fits = span <= allocation.size && allocation.holds(end.address(), static_cast<Word>(span));
+    if (allocation.kind == MemoryKind::mapped) {
+        if (!fits)
+            stop("a copy or memset at ", Hex{end.address()},
+                 " leaves its mapping, which the simulator cannot run");
+        if (allocation.pool->granted.none()) return std::nullopt;
+    }
+    if (allocation.freed || !fits) return std::nullopt;
     return end;
 }
 
@@ -211,8 +217,8 @@ cudaError_t fill(const Call& call, Place place, cudaExtent extent, int value, Qu
     if (!machine.can_reach(stream.gpu, *end->allocation))
         stop(call.name, " in ", stream.name, " of GPU ", stream.gpu, " writes ",
              Hex{end->address()}, ", ",
-             end->allocation->describe(end->address() - end->allocation->address),
-             ", without peer access");
+             end->allocation->describe(end->address() - end->allocation->address), ", without ",
+             end->allocation->permission());
     Work work = machine.enqueue(stream, call.name);
     if (machine.gpus[stream.gpu].fault == cudaSuccess) {
         touch(machine, work, *end, extent, AccessKind::write);

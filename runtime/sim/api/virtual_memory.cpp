@@ -1,0 +1,198 @@
+#include "runtime/sim/api/virtual_memory.h"
+
+#include <cuda.h>
+
+#include <map>
+#include <vector>
+
+#include "runtime/sim/api/call.h"
+
+namespace gpupart::sim {
+namespace {
+
+constexpr size_t granularity = size_t{2} << 20;
+
+struct Handle {
+    Allocation* backing;
+    Word mapped_at = 0;
+    bool released = false;
+};
+
+/// Guarded by the machine's lock.
+struct State {
+    std::map<Word, size_t> ranges;
+    std::map<CUmemGenericAllocationHandle, Handle> handles;
+};
+
+State& state() {
+    static auto* state = new State;  // Static destructors may still unmap.
+    return *state;
+}
+
+bool is_whole(size_t size) { return size > 0 && size % granularity == 0; }
+
+bool is_gpu(const Call& call, CUmemLocation location) {
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE && call.machine.exists(location.id);
+}
+
+Handle* find_handle(CUmemGenericAllocationHandle handle) {
+    auto found = state().handles.find(handle);
+    bool live =
+        found != state().handles.end() && !found->second.released && !found->second.backing->freed;
+    return live ? &found->second : nullptr;
+}
+
+/// The memory lasts while it has a handle or a mapping.
+void collect(const Call& call, const Handle& handle) {
+    if (handle.released && handle.mapped_at == 0) call.machine.memory.free(*handle.backing);
+}
+
+std::vector<Allocation*> whole_mappings(const Call& call, Word address, size_t size) {
+    std::vector<Allocation*> mappings;
+    for (Word at = address; at < address + size; at += mappings.back()->size) {
+        Allocation* mapping =
+            call.machine.memory.find_start(reinterpret_cast<void*>(at), {MemoryKind::mapped});
+        if (mapping == nullptr || mapping->size > address + size - at)
+            call.stop("is given ", size, " bytes at ", Hex{address},
+                      ", which are not whole mappings");
+        mappings.push_back(mapping);
+    }
+    return mappings;
+}
+
+bool has_mapping(const Call& call, Word address, size_t size) {
+    for (Word at = address; at < address + size; at += granularity)
+        if (call.machine.memory.find(at) != nullptr) return true;
+    return false;
+}
+
+CUresult get_granularity(size_t* result, const CUmemAllocationProp* /*properties*/,
+                         CUmemAllocationGranularity_flags /*option*/) {
+    return give(result, granularity) == cudaSuccess ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult reserve(CUdeviceptr* result, size_t size, size_t alignment, CUdeviceptr /*hint*/,
+                 unsigned long long flags) {
+    Call call("cuMemAddressReserve");
+    if (result == nullptr || !is_whole(size) || flags != 0) return CUDA_ERROR_INVALID_VALUE;
+    alignment = std::max(alignment, granularity);
+    Word address = call.machine.memory.reserve_addresses(size + alignment);
+    if (address == 0) return CUDA_ERROR_OUT_OF_MEMORY;
+    *result = round_up(address, alignment);
+    state().ranges.emplace(*result, size);
+    return CUDA_SUCCESS;
+}
+
+CUresult free_addresses(CUdeviceptr address, size_t size) {
+    Call call("cuMemAddressFree");
+    auto range = state().ranges.find(address);
+    if (range == state().ranges.end() || range->second != size || has_mapping(call, address, size))
+        return CUDA_ERROR_INVALID_VALUE;
+    state().ranges.erase(range);
+    return CUDA_SUCCESS;
+}
+
+CUresult create(CUmemGenericAllocationHandle* result, size_t size,
+                const CUmemAllocationProp* properties, unsigned long long flags) {
+    Call call("cuMemCreate");
+    if (result == nullptr || !is_whole(size) || flags != 0 || properties == nullptr ||
+        !is_gpu(call, properties->location))
+        return CUDA_ERROR_INVALID_VALUE;
+    Allocation* backing =
+        call.machine.memory.allocate(MemoryKind::device, properties->location.id, size);
+    if (backing == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
+    *result = state().handles.size() + 1;
+    state().handles.emplace(*result, Handle{backing});
+    return CUDA_SUCCESS;
+}
+
+CUresult release(CUmemGenericAllocationHandle name) {
+    Call call("cuMemRelease");
+    Handle* handle = find_handle(name);
+    if (handle == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    handle->released = true;
+    collect(call, *handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult map(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle name,
+             unsigned long long flags) {
+    Call call("cuMemMap");
+    Handle* handle = find_handle(name);
+    auto next = state().ranges.upper_bound(address);
+    if (handle == nullptr || flags != 0 || address % granularity != 0 ||
+        next == state().ranges.begin())
+        return CUDA_ERROR_INVALID_VALUE;
+    Allocation& backing = *handle->backing;
+    if (offset != 0 || size != backing.size) return CUDA_ERROR_NOT_SUPPORTED;
+    auto [first, length] = *std::prev(next);
+    if (address + size > first + length || has_mapping(call, address, size))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (handle->mapped_at != 0) call.stop("maps a handle twice, which the simulator cannot run");
+
+    Allocation* mapping = call.machine.memory.adopt(MemoryKind::mapped, backing.gpu,
+                                                    reinterpret_cast<void*>(address), size);
+    mapping->storage = backing.bytes(0, size);
+    mapping->pool = &call.machine.pools.emplace_back(Pool{backing.gpu, {}});
+    handle->mapped_at = address;
+    return CUDA_SUCCESS;
+}
+
+CUresult unmap(CUdeviceptr address, size_t size) {
+    Call call("cuMemUnmap");
+    for (Allocation* mapping : whole_mappings(call, address, size)) {
+        if (auto race = mapping->history.find_race(AccessKind::write, {{0, mapping->size}},
+                                                   call.machine.host_clock()))
+            report_race(*race, *mapping, "cuMemUnmap unmaps");
+        Word first = mapping->address;
+        call.machine.memory.free(*mapping);
+        for (auto& [name, handle] : state().handles) {
+            if (handle.mapped_at != first) continue;
+            handle.mapped_at = 0;
+            collect(call, handle);
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult set_access(CUdeviceptr address, size_t size, const CUmemAccessDesc* grants, size_t count) {
+    Call call("cuMemSetAccess");
+    for (Allocation* mapping : whole_mappings(call, address, size)) {
+        for (size_t i = 0; i < count; ++i) {
+            auto [location, flags] = grants[i];
+            if (!is_gpu(call, location) ||
+                (location.id != mapping->gpu && call.machine.settings.peer == PeerAccess::off))
+                return CUDA_ERROR_INVALID_DEVICE;
+            if (flags == CU_MEM_ACCESS_FLAGS_PROT_READ)
+                call.stop("grants read-only access, which the simulator cannot run");
+            mapping->pool->granted[location.id] = flags != CU_MEM_ACCESS_FLAGS_PROT_NONE;
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+/// Holds the function to the type that CUDA's header gives it.
+template <typename Declared>
+void* as(Declared* function) {
+    return reinterpret_cast<void*>(function);
+}
+
+}  // namespace
+
+void* find_driver_function(std::string_view name) {
+    const std::pair<std::string_view, void*> functions[] = {
+        {"cuMemGetAllocationGranularity",
+         as<decltype(cuMemGetAllocationGranularity)>(get_granularity)},
+        {"cuMemAddressReserve", as<decltype(cuMemAddressReserve)>(reserve)},
+        {"cuMemAddressFree", as<decltype(cuMemAddressFree)>(free_addresses)},
+        {"cuMemCreate", as<decltype(cuMemCreate)>(create)},
+        {"cuMemRelease", as<decltype(cuMemRelease)>(release)},
+        {"cuMemMap", as<decltype(cuMemMap)>(map)},
+        {"cuMemUnmap", as<decltype(cuMemUnmap)>(unmap)},
+        {"cuMemSetAccess", as<decltype(cuMemSetAccess)>(set_access)}};
+    for (auto [known, function] : functions)
+        if (known == name) return function;
+    return nullptr;
+}
+
+}  // namespace gpupart::sim

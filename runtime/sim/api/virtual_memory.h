@@ -1,0 +1,14 @@
+// The driver's calls for virtual memory, which programs reach through cudaGetDriverEntryPoint.
+//
+// A mapping is an allocation of its own on the storage of its handle, so a copy must stay inside
+// one mapping, and a handle can be mapped at only one place at a time.
+#pragma once
+
+#include <string_view>
+
+namespace gpupart::sim {
+
+/// Null for every other function of the driver.
+void* find_driver_function(std::string_view name);
+
+}  // namespace gpupart::sim
