@@ -46,7 +46,7 @@ public:
 
     /// Gives the memory back but keeps the addresses, so that any later use of them faults.
     void seal() {
-        if (data_ != nullptr) (void)mmap(data_, size_, PROT_NONE, flags | MAP_FIXED, -1, 0);
+        if (data_ != nullptr) take(mmap(data_, size_, PROT_NONE, flags | MAP_FIXED, -1, 0), size_);
     }
 
 private:

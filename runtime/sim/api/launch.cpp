@@ -76,11 +76,13 @@ cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest&
 /// The launch with a copy of its arguments.
 GraphNode node_for(const KernelCode& kernel, LaunchRequest request) {
     std::vector<std::string> values;
+    values.reserve(kernel.parameter_count);
     for (Word i = 0; i < kernel.parameter_count; ++i)
         values.emplace_back(static_cast<const char*>(request.arguments[i]),
                             kernel.parameter_layout[2 * i + 1]);
     return [&kernel, request, values](const Call& call, cudaStream_t stream) mutable {
         std::vector<void*> arguments;
+        arguments.reserve(values.size());
         for (std::string& value : values) arguments.push_back(value.data());
         request.arguments = arguments.data();
         request.stream = stream;
