@@ -6,6 +6,7 @@
 // RUN: gpupart-simcc -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
 // RUN: %check-runs --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group defaulted assembly -- %t
+// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group defaulted assembly -- %t %}
 
 #include <cooperative_groups.h>
 

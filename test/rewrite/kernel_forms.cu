@@ -5,7 +5,8 @@
 // RUN: nvcc -std=c++14 -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-simcc -std=c++14 -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
-// RUN: %check-runs --devices 3 --split plain inner qualified c_linkage local overloaded typed fixed packed add_macro scoped_macro pasted conditional defines nullary bounded -- %t
+// RUN: %check-runs --devices 3 --split plain inner qualified visible c_linkage local overloaded typed fixed packed add_macro scoped_macro pasted conditional defines nullary bounded hidden_type -- %t
+// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split plain inner qualified visible c_linkage local overloaded typed fixed packed add_macro scoped_macro pasted conditional defines nullary bounded hidden_type -- %t %}
 
 // TEXT: {{^}}// Rewritten by gpupart
 
@@ -20,7 +21,7 @@ __global__ void plain(int* __restrict__ out, int step = 1) {
     if (i < n) out[i] += i * step;
 }
 // TEXT:      {{^}}#line [[@LINE-4]] "{{.*}}kernel_forms.cu"
-// TEXT-NEXT: {{^}}__global__ void plain_gpupart(int* __restrict__ out, int step = 1, gpupart::Partition gpupart_partition = {}) {
+// TEXT-NEXT: {{^}}static __global__ void plain_gpupart(int* __restrict__ out, int step = 1, gpupart::Partition gpupart_partition = {}) {
 // TEXT-NEXT: {{^}}    const uint3 blockIdx {{.*}} = gpupart::offset_block_index(gpupart_partition);
 // TEXT-NEXT: {{^}}#line [[@LINE-6]]
 
@@ -40,6 +41,17 @@ __global__ void qualified(int* out);
 __global__ void outer::qualified(int* out) {
     if (INDEX < n) out[INDEX] += INDEX;
 }
+
+namespace used {
+// CHECK: remark: 'used::visible<int>' is split: reads 'out'; writes 'out'{{$}}
+template <typename T>
+static __global__ void visible(T* out);
+template <>
+__global__ void visible(int* out) {
+    if (INDEX < n) out[INDEX] += INDEX;
+}
+}  // namespace used
+using namespace used;
 
 // CHECK: remark: 'c_linkage' is split: reads 'out'; writes 'out'{{$}}
 extern "C" __global__ void c_linkage(int* out) {
@@ -146,7 +158,18 @@ __global__ void __launch_bounds__(128) bounded(int* out);
 __global__ void bounded(int* out) {
     if (INDEX < n) out[INDEX] += table[n - 1 - INDEX];
 }
-// TEXT: {{^}}__global__ void __launch_bounds__(128) bounded_gpupart(
+// TEXT: {{^}}static __global__ void __launch_bounds__(128) bounded_gpupart(
+
+struct Step {
+    int size;
+};
+const struct Step Step = {2};
+
+// CHECK: remark: 'hidden_type<int>' is split: reads 'out'; writes 'out'{{$}}
+template <typename T>
+__global__ void hidden_type(T* out, struct Step step) {
+    if (INDEX < n) out[INDEX] += step.size;
+}
 
 // Registration has to survive macros named like the runtime's own words.
 #define offset 1
@@ -159,6 +182,7 @@ int main() {
     plain<<<8, 128>>>(out);
     outer::inner<<<8, 128>>>(out);
     outer::qualified<<<8, 128>>>(out);
+    visible<<<8, 128>>>(out);
     c_linkage<<<8, 128>>>(out);
     local<<<8, 128, 128 * sizeof(int)>>>(out);
     overloaded<<<8, 128>>>(out);
@@ -174,6 +198,7 @@ int main() {
     defines<<<8, 128>>>(out);
     nullary<<<8, 128>>>();
     bounded<<<8, 128>>>(out);
+    hidden_type<<<8, 128>>>(out, Step);
 
     std::vector<int> host(n);
     cudaMemcpy(host.data(), out, n * sizeof(int), cudaMemcpyDeviceToHost);

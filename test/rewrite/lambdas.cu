@@ -7,6 +7,7 @@
 // RUN: gpupart-simcc -std=c++17 -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --strict %t.o -o %t
 // RUN: %check-runs --devices 3 --split each -- %t
+// RUN: %if gpu %{ gpupart-nvcc --extended-lambda --strict %s -o %t && %check-runs --gpu --devices 3 --split each -- %t %}
 
 #include <cstdio>
 #include <vector>

@@ -1,5 +1,5 @@
-#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -27,8 +27,14 @@ llvm::StringRef first_error(llvm::StringRef diagnostics) {
 
 /// nvcc says about a clone what it has said about the kernel. Its messages are paragraphs.
 std::string without_repeats(llvm::StringRef diagnostics) {
-    llvm::SetVector<llvm::StringRef> paragraphs;
-    for (llvm::StringRef paragraph : llvm::split(diagnostics, "\n\n")) paragraphs.insert(paragraph);
+    std::vector<llvm::StringRef> paragraphs;
+    llvm::StringSet<> seen;
+    for (llvm::StringRef paragraph : llvm::split(diagnostics, "\n\n")) {
+        const llvm::StringRef heading = paragraph.split('\n').first;
+        if (!heading.contains("): warning #") || seen.insert(heading).second) {
+            paragraphs.push_back(paragraph);
+        }
+    }
     return llvm::join(paragraphs, "\n\n");
 }
 

@@ -69,7 +69,8 @@ llvm::Expected<RuntimeLink> runtime_link(const LinkInputs& inputs, const Foreign
     if (link.simulated) {
         if (llvm::Error error = check_simulated(inputs, calls)) return error;
     }
-    if (const std::string& reason = calls.step_aside_reason; !reason.empty()) {
+    if (const std::string& reason = calls.step_aside_reason;
+        calls.has_rewritten_file && !reason.empty()) {
         if (settings.strict) return failure("no kernel can be split, because " + reason);
         report_warning(build_program, "all kernels will run on one GPU, because " + reason);
     }
@@ -79,6 +80,10 @@ llvm::Expected<RuntimeLink> runtime_link(const LinkInputs& inputs, const Foreign
     // The runtime asks only whether gpupart_link_checked exists.
     llvm::append_values(link.options, "--undefined=gpupart_library_call",
                         "--defsym=gpupart_link_checked=gpupart_library_call");
+    // Each shared library has its own static CUDA runtime, so its calls must not reach another's.
+    if (inputs.makes_shared_library) {
+        link.options.emplace_back("--exclude-libs=libgpupart.a:libgpupart_kernels.a");
+    }
     if (llvm::Error error = add_fences(calls, settings, scratch, link)) return error;
     link.files.push_back(installation.library("libgpupart.a"));
     if (!link.simulated) {

@@ -119,14 +119,21 @@ SourceRange full_name(const FunctionDecl& kernel) {
     return range;
 }
 
-/// Puts a kernel's clone into the kernel's namespace, and there into an unnamed one, which keeps it
-/// local to its file.
+/// Keeps a kernel's clone local to its file. An unnamed namespace would not do: nvcc's stubs cannot
+/// tell two of them apart once a using-directive shows both.
+bool make_static(Excerpt& excerpt, const FunctionDecl& kernel) {
+    // An explicit specialisation has its template's storage class without spelling it.
+    const bool spelt =
+        kernel.getStorageClass() != clang::SC_None && !kernel.isFunctionTemplateSpecialization();
+    return spelt || excerpt.insert_before(kernel.getInnerLocStart(), "static ");
+}
+
+/// Puts a kernel's clone into the kernel's namespace.
 std::string in_kernel_namespace(const UserSource& source, const FunctionDecl& kernel,
-                                const std::string& clone) {
+                                std::string text) {
     const clang::DeclContext* open = kernel.getLexicalDeclContext();
     while (closes_with(source, *open, kernel.getEndLoc())) open = open->getLexicalParent();
 
-    std::string text = "namespace {\n" + clone + "}  // namespace\n";
     for (const clang::DeclContext* scope = kernel.getDeclContext();
          !scope->Encloses(open) && !scope->isTranslationUnit(); scope = scope->getParent()) {
         if (const auto* space = llvm::dyn_cast<clang::NamespaceDecl>(scope)) {
@@ -181,7 +188,7 @@ std::optional<CloneText> clone_kernel(const UserSource& source, const FunctionDe
         pattern.isFunctionTemplateSpecialization() ? pattern.getInnerLocStart() : begin_of(pattern);
     for (Excerpt::Form form : forms) {
         std::optional<Excerpt> excerpt = Excerpt::of(source, {begin, pattern.getEndLoc()}, form);
-        if (!excerpt ||
+        if (!excerpt || !make_static(*excerpt, pattern) ||
             !excerpt->replace(full_name(pattern), inherited_attributes(pattern) + name)) {
             continue;
         }

@@ -38,7 +38,7 @@ private:
 }  // namespace
 
 std::optional<Excerpt> Excerpt::of(const UserSource& source, clang::SourceRange range, Form form) {
-    Excerpt excerpt(source, range.getBegin());
+    Excerpt excerpt(source, range);
     if (form == Form::expanded) {
         excerpt.expanded_ = source.tokens(range);
         if (excerpt.expanded_.empty()) return std::nullopt;
@@ -67,6 +67,17 @@ std::optional<Excerpt::Extent> Excerpt::locate(clang::SourceRange tokens) const 
 bool Excerpt::replace(clang::SourceRange tokens, const std::string& text) {
     const std::optional<Extent> extent = locate(tokens);
     if (extent) changes_[*extent] = text;
+    return extent.has_value();
+}
+
+bool Excerpt::insert_before(clang::SourceLocation token, const std::string& text) {
+    if (!written_) {
+        const std::optional<Extent> extent = locate(token);
+        return extent && replace(token, text + source_->spelling(expanded_[extent->first]));
+    }
+    // The span reaches to the excerpt's end, as the token may be the first of a macro's several.
+    const std::optional<Extent> extent = locate({token, end_});
+    if (extent) changes_[{extent->first, extent->first}] = text;
     return extent.has_value();
 }
 

@@ -24,6 +24,7 @@ public:
     /// The changes below return false, and change nothing, where a macro is in the way.
     bool can_replace(clang::SourceRange tokens) const { return locate(tokens).has_value(); }
     bool replace(clang::SourceRange tokens, const std::string& text);
+    bool insert_before(clang::SourceLocation token, const std::string& text);
     bool add_lines_after(clang::SourceLocation token, const std::string& lines);
 
     /// Whole lines, the first of them a #line directive that points at the original.
@@ -33,14 +34,14 @@ private:
     /// In bytes of the file or in tokens of the declaration, depending on the form.
     using Extent = std::pair<unsigned, unsigned>;
 
-    Excerpt(const UserSource& source, clang::SourceLocation begin)
-        : source_(&source), begin_(begin) {}
+    Excerpt(const UserSource& source, clang::SourceRange range)
+        : source_(&source), begin_(range.getBegin()), end_(range.getEnd()) {}
     std::optional<Extent> locate(clang::SourceRange tokens) const;
     std::string written_text(const Edit& span) const;
     std::string expanded_text() const;
 
     const UserSource* source_;
-    clang::SourceLocation begin_;
+    clang::SourceLocation begin_, end_;
     std::optional<Edit> written_;
     llvm::ArrayRef<clang::Token> expanded_;
     std::map<Extent, std::string> changes_;

@@ -21,17 +21,17 @@ namespace {
 
 /// The IR is wanted as Clang emits it, with names and with lines and columns. At -O0 it would be
 /// marked as not to be inlined or optimised.
-const std::vector<std::string> analysis_flags = {"--cuda-device-only",
-                                                 "-nocudalib",
-                                                 "-fsyntax-only",
-                                                 "-O1",
-                                                 "-fno-discard-value-names",
-                                                 "-fdebug-compilation-dir=.",
-                                                 "-fno-caret-diagnostics",
-                                                 "-Xclang",
-                                                 "-debug-info-kind=line-tables-only",
-                                                 "-Xclang",
-                                                 "-target-sdk-version=12.9"};
+constexpr const char* analysis_flags[] = {"--cuda-device-only",
+                                          "-nocudalib",
+                                          "-fsyntax-only",
+                                          "-O1",
+                                          "-fno-discard-value-names",
+                                          "-fdebug-compilation-dir=.",
+                                          "-fno-caret-diagnostics",
+                                          "-Xclang",
+                                          "-debug-info-kind=line-tables-only",
+                                          "-Xclang",
+                                          "-target-sdk-version=12.9"};
 
 /// Generates code for all but the kernels of libraries, and then decides on the user's kernels.
 class Consumer : public clang::MultiplexConsumer {

@@ -2,7 +2,7 @@
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
-#include <clang/AST/DeclCXX.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/IR/Module.h>
 
@@ -42,7 +42,9 @@ bool is_managed(const clang::VarDecl& variable) {
 
 /// Then code at the end of the file need not name the types of its parameters.
 bool is_only_bearer_of_its_name(const FunctionDecl& kernel) {
-    if (kernel.getTemplatedKind() != FunctionDecl::TK_NonTemplate) return false;
+    // Arguments that are given for a pack may still be followed by more.
+    const clang::FunctionTemplateDecl* primary = kernel.getPrimaryTemplate();
+    if (primary && primary->getTemplateParameters()->hasParameterPack()) return false;
     const auto found = kernel.getDeclContext()->getRedeclContext()->lookup(kernel.getDeclName());
     return found.isSingleResult();
 }
