@@ -53,7 +53,7 @@ public:
                 widen_to_whole(access, *cause);
 
         // Writes go first, since a widened write costs more than a widened read.
-        std::vector<Site> sites = finder.sites();
+        std::vector<Site> sites = finder.joined_sites();
         std::stable_partition(sites.begin(), sites.end(),
                               [](const Site& site) { return site.kind == AccessKind::write; });
         for (const Site& site : sites) {
@@ -101,7 +101,7 @@ private:
         std::vector<AccessMap>& maps = maps_of(result_.arrays[index], kind);
         const auto repeats = [&](const AccessMap& other) {
             return other.text == map.text && other.strides == map.strides &&
-                   other.offset == map.offset;
+                   other.offset == map.offset && other.size == map.size;
         };
         if (llvm::none_of(maps, repeats)) maps.push_back(map);
     }
@@ -141,6 +141,7 @@ private:
             for (const Subscript& subscript : form.layout.subscripts)
                 map.strides.push_back(names_.text(subscript.stride));
             map.offset = names_.text(form.layout.offset);
+            map.size = site.size;
             add_map(index, site.kind, map);
             footprints_[index].add(site.kind, form, boxes, site.size);
             if (site.kind == AccessKind::write && site.is_certain &&
@@ -178,10 +179,14 @@ private:
                 }))
                 continue;
             const Polynomial& subscript = access.layout.subscripts[i].varying;
+            if (terms_.is_predictable(subscript)) continue;
             for (const TermId id : terms_.closure(subscript))
-                if (terms_[id].kind == TermKind::opaque && !terms_[id].bound &&
-                    !terms_.is_predictable(subscript))
+                if (terms_[id].kind == TermKind::opaque && !terms_[id].bound)
                     return symbolic_.cause_of(id);
+            if (llvm::any_of(boxes, [i](const Box& box) {
+                    return box.intervals[i].lower.empty() || box.intervals[i].upper.empty();
+                }))
+                return Cause::open_loop;
         }
         return std::nullopt;
     }

@@ -55,6 +55,7 @@ struct AccessMap {
     std::string text;                  ///< In isl notation, from a thread to subscripts.
     std::vector<std::string> strides;  ///< Of each subscript, in bytes: {"4 * nx", "4"}.
     std::string offset = "0";          ///< In bytes, as of a struct's field.
+    std::uint64_t size = 1;            ///< The bytes that are accessed at each subscript.
 };
 
 /// What a name in the access maps stands for: {"quot", "gx / width"}.

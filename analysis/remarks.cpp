@@ -72,6 +72,8 @@ constexpr Wording wordings[] = {
     {Cause::opaque_subscript, "opaque-subscript",
      "the subscript of this {} comes from floating point, another thread or an intrinsic",
      assume_advice},
+    {Cause::open_loop, "open-loop",
+     "the subscript of this {} grows in a loop whose end depends on data", assume_advice},
     {Cause::unknown_offset, "unknown-offset", "the pointer of this {} is not followed",
      "write the access as a subscript of an argument"},
     {Cause::irreducible_flow, "irreducible-flow", "this {} is in a kernel that jumps into a loop",
@@ -82,9 +84,7 @@ constexpr Wording wordings[] = {
 
 }  // namespace
 
-bool hides_memory(Cause cause) {
-    return cause >= Cause::static_local && cause <= Cause::too_large;
-}
+bool hides_memory(Cause cause) { return cause >= Cause::static_local && cause <= Cause::too_large; }
 
 Remark make_remark(Cause cause, const std::string& subject, const llvm::Instruction& where) {
     const Wording& wording =

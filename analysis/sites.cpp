@@ -1,5 +1,6 @@
 #include "analysis/sites.h"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
@@ -12,8 +13,42 @@ namespace {
 constexpr std::size_t max_sites = 4000;
 /// How many alternatives one address may have: `cond ? a + i : b + j` has two.
 constexpr std::size_t max_cases = 16;
+/// How many sites back the neighbour of a field is looked for.
+constexpr std::size_t look_back = 32;
+
+/// Whether two sites run together, and differ only by a constant in their addresses.
+bool are_alike(const Site& a, const Site& b) {
+    return a.kind == b.kind && a.kind != AccessKind::reduce && a.arrays == b.arrays &&
+           a.is_certain == b.is_certain && a.guard.condition == b.guard.condition &&
+           a.guard.assumed == b.guard.assumed && a.guard.is_exact == b.guard.is_exact &&
+           a.guard.exact_if == b.guard.exact_if && (a.address - b.address).as_constant();
+}
+
+/// Extends a over b if they are neighbours within one element. `a[i]` and `a[i + 1]` are not.
+bool join(Site& a, const Site& b) {
+    if (!are_alike(a, b)) return false;
+    const Int start = a.address.constant_part();
+    const Int other = b.address.constant_part();
+    const Int element = magnitude((a.address - start).content());
+    if (element == 0 || (other != start + a.size && start != other + b.size)) return false;
+    const Int first = least(start, other);
+    if (floor_div(first, element) != floor_div(first + a.size + b.size - 1, element)) return false;
+    a.address += first - start;
+    a.size += b.size;
+    return true;
+}
 
 }  // namespace
+
+std::vector<Site> SiteFinder::joined_sites() const {
+    std::vector<Site> result;
+    for (const Site& site : sites_) {
+        if (llvm::none_of(llvm::MutableArrayRef(result).take_back(look_back),
+                          [&site](Site& known) { return join(known, site); }))
+            result.push_back(site);
+    }
+    return result;
+}
 
 std::optional<Cause> SiteFinder::locate(const MemoryAccess& access) {
     if (!access.size) return Cause::unknown_offset;

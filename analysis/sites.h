@@ -32,7 +32,8 @@ public:
     /// Adds the sites of an access, or says why it may touch any part of its arrays.
     std::optional<Cause> locate(const MemoryAccess& access);
 
-    const std::vector<Site>& sites() const { return sites_; }
+    /// The sites so far, with the neighbouring fields of an element as one.
+    std::vector<Site> joined_sites() const;
 
 private:
     using Key =

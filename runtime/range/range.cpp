@@ -98,7 +98,8 @@ Range floor_quotient(Range a, Range b) { return divide(a, b, rounded_down); }
 
 Range remainder(Range a, Range b) {
     if (const Range q = quotient(a, b); is_single(q) && is_single(b)) return a - q * b;
-    const Int limit = (b.lo <= 0 && b.hi >= 0) || is_open(magnitude(b)) ? unbounded : magnitude(b) - 1;
+    const Int limit =
+        (b.lo <= 0 && b.hi >= 0) || is_open(magnitude(b)) ? unbounded : magnitude(b) - 1;
     return {greatest(least(a.lo, 0), -limit), least(greatest(a.hi, 0), limit)};
 }
 

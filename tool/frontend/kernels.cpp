@@ -120,7 +120,13 @@ private:
         kernel.foreign = !kernel.analysis.arrays_complete;
         if (kernel.analysis.refusal) refuse(kernel, finding(*kernel.analysis.refusal, kernel));
         for (const analysis::Remark& widening : kernel.analysis.widenings) {
-            kernel.widenings.push_back(finding(widening, kernel));
+            // A function that is inlined twice gives the same finding twice.
+            const Finding next = finding(widening, kernel);
+            const auto repeats = [&next](const Finding& known) {
+                return known.message == next.message && known.place.file == next.place.file &&
+                       known.place.line == next.place.line;
+            };
+            if (llvm::none_of(kernel.widenings, repeats)) kernel.widenings.push_back(next);
         }
         for (const analysis::Array& array : kernel.analysis.arrays) {
             kernel.arrays.push_back(

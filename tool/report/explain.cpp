@@ -44,6 +44,9 @@ void print_array(llvm::raw_ostream& out, const analysis::Array& array, const Arr
             if (!map.strides.empty()) {
                 out.indent(16) << "strides in bytes: " << llvm::join(map.strides, ", ") << "\n";
             }
+            if (map.strides.empty() || map.strides.back() != std::to_string(map.size)) {
+                out.indent(16) << "size in bytes: " << map.size << "\n";
+            }
             if (map.offset != "0") out.indent(16) << "offset in bytes: " << map.offset << "\n";
         }
     }
@@ -78,8 +81,10 @@ llvm::json::Value to_json(const analysis::Array& array, const ArraySource& sourc
     for (const MapKind& kind : map_kinds) {
         llvm::json::Array maps;
         for (const analysis::AccessMap& map : array.*kind.maps) {
-            maps.push_back(llvm::json::Object{
-                {"map", text(map.text)}, {"strides", map.strides}, {"offset", map.offset}});
+            maps.push_back(llvm::json::Object{{"map", text(map.text)},
+                                              {"strides", map.strides},
+                                              {"offset", map.offset},
+                                              {"size", map.size}});
         }
         object[kind.key] = std::move(maps);
     }

@@ -1,1 +1,3 @@
-# Unit tests.
+gpupart_unit_test(analysis_test
+  SOURCES budget_test.cpp polynomial_test.cpp range_test.cpp
+  LIBRARIES gpupart_analysis)

@@ -1,0 +1,64 @@
+// Kernels of any size are analysed or widened, and a widened access says so.
+// RUN: gpupart --explain %s | FileCheck %s
+
+#define TIMES_5(f, i) f(5 * (i)) f(5 * (i) + 1) f(5 * (i) + 2) f(5 * (i) + 3) f(5 * (i) + 4)
+#define TIMES_20(f, i) \
+    TIMES_5(f, 4 * (i)) TIMES_5(f, 4 * (i) + 1) TIMES_5(f, 4 * (i) + 2) TIMES_5(f, 4 * (i) + 3)
+#define TIMES_100(f, i)                                                        \
+    TIMES_20(f, 5 * (i))                                                       \
+    TIMES_20(f, 5 * (i) + 1) TIMES_20(f, 5 * (i) + 2) TIMES_20(f, 5 * (i) + 3) \
+        TIMES_20(f, 5 * (i) + 4)
+#define TIMES_500(f) TIMES_100(f, 0) TIMES_100(f, 1) TIMES_100(f, 2) TIMES_100(f, 3) TIMES_100(f, 4)
+
+// CHECK-LABEL: 'clamped_accesses' is split
+// CHECK-NEXT: widened at {{.*}}: the analysis ran past its budget at this read of 'in'
+// CHECK: may read: [lo, hi] -> { [] -> in[i] : lo <= i <= hi }
+// CHECK: must write: {{.*}} out[gy, gx] : gy < n and gx < n }
+__global__ void clamped_accesses(const float* in, float* out, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (y >= n || x >= n) return;
+    float sum = 0;
+#define READ(i) \
+    sum += in[min(max(y + (i) / 25 - 10, 0), n - 1) * n + min(max(x + (i) % 25 - 12, 0), n - 1)];
+    TIMES_500(READ)
+    out[y * n + x] = sum;
+}
+
+#define LOOP(i, outer) for (int i = 0, at_##i = (outer) * n; i < n; i++, at_##i++)
+
+// CHECK-LABEL: 'nested_loops' is split: writes 'out'{{$}}
+// CHECK: must write: {{.*}} out[block_x, {{(k[0-9]*, ){11}k[0-9]*}}] :
+__global__ void nested_loops(float* out, int n) {
+    LOOP(a, (int)blockIdx.x)
+    LOOP(b, at_a) LOOP(c, at_b) LOOP(d, at_c) LOOP(e, at_d) LOOP(f, at_e) LOOP(g, at_f)
+        LOOP(h, at_g) LOOP(i, at_h) LOOP(j, at_i) LOOP(k, at_j) LOOP(l, at_k) out[at_l] = 0;
+}
+
+#define TANGLED(i, outer, step)                                   \
+    for (int i = (outer) / 2; i < min(n, m + (outer)); i += step) \
+        if (i % (step + 2) != 1)
+
+// Each loop's bounds and guard depend on the loop around it.
+// CHECK-LABEL: 'tangled_loops' is split
+// CHECK-NEXT: widened at {{.*}}: the analysis ran past its budget at this write to 'out'
+__global__ void tangled_loops(float* out, int n, int m) {
+    TANGLED(a, (int)blockIdx.x, 1)
+    TANGLED(b, a, 2) TANGLED(c, b, 3) TANGLED(d, c, 1) TANGLED(e, d, 2) TANGLED(f, e, 3) TANGLED(
+        g, f, 1) TANGLED(h, g, 2) TANGLED(i, h, 3) TANGLED(j, i, 1) TANGLED(k, j, 2) TANGLED(l, k,
+                                                                                             3)
+        out[2 * a + 3 * b + 4 * c + 5 * d + 6 * e + 7 * f + 8 * g + 9 * h + i + 2 * j + 3 * k + l] =
+            0;
+}
+
+// CHECK-LABEL: 'periodic_27_points' is split: reads 'in'; writes 'out'{{$}}
+// CHECK-COUNT-27: may read:
+__global__ void periodic_27_points(const float* in, float* out, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y, z = blockIdx.z;
+    if (x >= n || y >= n || z >= n) return;
+    auto at = [&](int dz, int dy, int dx) {
+        return in[((z + dz + n) % n * n + (y + dy + n) % n) * n + (x + dx + n) % n];
+    };
+    auto row = [&](int dz, int dy) { return at(dz, dy, -1) + at(dz, dy, 0) + at(dz, dy, 1); };
+    auto plane = [&](int dz) { return row(dz, -1) + row(dz, 0) + row(dz, 1); };
+    out[(z * n + y) * n + x] = plane(-1) + plane(0) + plane(1);
+}

@@ -1,0 +1,111 @@
+// What keeps a kernel on one GPU, and the near misses that do not.
+// RUN: gpupart --explain %s | FileCheck %s
+#include <cooperative_groups.h>
+
+#include <cstdio>
+
+namespace cg = cooperative_groups;
+
+// CHECK-LABEL: 'slot' runs on one GPU: the result of this atomicAdd on 'tail' is used
+// CHECK-NEXT: refused at {{.*}}refusals.cu:[[@LINE+1]]:53:
+__global__ void slot(int* tail, int* queue) { queue[atomicAdd(tail, 1)] = 0; }
+
+// CHECK-LABEL: 'exchange' runs on one GPU: this atomicExch on 'flag' cannot be combined
+__global__ void exchange(int* flag) { atomicExch(flag, 1); }
+
+// CHECK-LABEL: 'mixed' runs on one GPU: 'a' is updated by atomics of different kinds
+__global__ void mixed(int* a) {
+    atomicAdd(a, 1);
+    atomicMax(a + 1, 1);
+}
+
+// CHECK-LABEL: 'fence' runs on one GPU: this fence lets blocks signal each other
+__global__ void fence(int* a) {
+    a[blockIdx.x] = 1;
+    __threadfence();
+}
+
+// CHECK-LABEL: 'spin' runs on one GPU: this volatile access to 'flag' may signal
+__global__ void spin(volatile int* flag) {
+    while (*flag == 0) continue;
+}
+
+// CHECK-LABEL: 'grid_barrier' runs on one GPU: the whole grid synchronises here
+__global__ void grid_barrier() { cg::this_grid().sync(); }
+
+// CHECK-LABEL: 'grid_rank' is split
+// CHECK: must write:
+__global__ void grid_rank(int* a) { a[cg::this_grid().thread_rank()] = 0; }
+
+// CHECK-LABEL: 'prints' runs on one GPU: it calls printf
+__global__ void prints() { printf("%u\n", blockIdx.x); }
+
+// CHECK-LABEL: 'stores_pointer' runs on one GPU: an address in 'rows' is stored to memory
+__global__ void stores_pointer(float** table, float* rows) {
+    table[blockIdx.x] = rows + blockIdx.x;
+}
+
+// CHECK-LABEL: 'loads_pointer' runs on one GPU: this access goes through a pointer loaded from memory
+__global__ void loads_pointer(float** table) { table[blockIdx.x][0] = 0; }
+
+// CHECK-LABEL: 'hashes_address' runs on one GPU: an address in 'a' is used as a number
+__global__ void hashes_address(size_t* out, const int* a) { out[blockIdx.x] = (size_t)a >> 12; }
+
+// CHECK-LABEL: 'tests_alignment' is split
+__global__ void tests_alignment(int* out, const int* a) { out[blockIdx.x] = (size_t)a % 16 == 0; }
+
+// CHECK-LABEL: 'makes_pointer' runs on one GPU: this access goes through a pointer made from a number
+__global__ void makes_pointer(size_t address) { *(int*)address = 0; }
+
+// CHECK-LABEL: 'allocates' runs on one GPU: it calls malloc on the device
+__global__ void allocates(int* out) { *out = malloc(4) != nullptr; }
+
+// CHECK-LABEL: 'samples' runs on one GPU: it uses a texture or surface
+__global__ void samples(cudaTextureObject_t texture, float* out) {
+    out[blockIdx.x] = tex1Dfetch<float>(texture, blockIdx.x);
+}
+
+// CHECK-LABEL: 'calls_pointer' runs on one GPU: it calls through a function pointer
+__global__ void calls_pointer(void (*function)()) { function(); }
+
+__device__ int depth(int n) { return n < 2 ? 0 : 1 + depth(n / 2) + depth(n / 3); }
+// CHECK-LABEL: 'recurses' runs on one GPU: it calls 'depth(int)' recursively
+__global__ void recurses(int* out) { out[blockIdx.x] = depth(blockIdx.x); }
+
+// CHECK-LABEL: 'counts_calls' runs on one GPU: it uses the local static variable 'calls'
+__global__ void counts_calls(int* out) {
+    static int calls;
+    out[blockIdx.x] = calls++;
+}
+
+// CHECK-LABEL: 'reads_position' runs on one GPU: it reads %smid
+__global__ void reads_position(unsigned* out) {
+    asm("mov.u32 %0, %%smid;" : "=r"(out[blockIdx.x]));
+}
+
+// CHECK-LABEL: 'unknown_opcode' runs on one GPU: its inline assembly uses 'red.global.add.s32'
+__global__ void unknown_opcode(int* a) { asm volatile("red.global.add.s32 [%0], 1;" ::"l"(a)); }
+
+// CHECK-LABEL: 'known_opcode' is split
+// CHECK: may read: { [block_x] -> in[block_x] }
+__global__ void known_opcode(const float* in, float* out) {
+    asm("ld.global.f32 %0, [%1];" : "=f"(out[blockIdx.x]) : "l"(in + blockIdx.x));
+}
+
+// CHECK-LABEL: 'shared_only' is split: writes 'out'{{$}}
+__global__ void shared_only(int* out) {
+    __shared__ int count;
+    out[blockIdx.x * blockDim.x + threadIdx.x] = atomicAdd(&count, 1) + *(volatile int*)&count;
+    __threadfence_block();
+}
+
+// CHECK-LABEL: 'reductions' is split
+// CHECK: array sum of float, reduced by add on f32
+// CHECK: array most of int, reduced by max on i32
+// CHECK-NEXT: reduce: {{.*}} most[rem] : 0 <= rem < bins
+// CHECK: array bits of unsigned long long, reduced by bit_or on u64
+__global__ void reductions(float* sum, int* most, unsigned long long* bits, int bins) {
+    atomicAdd(sum, 1.0f);
+    atomicMax(&most[blockIdx.x % bins], 1);
+    int unused = atomicOr(bits, 1ull) + 1;
+}
