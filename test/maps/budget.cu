@@ -13,7 +13,7 @@
 // CHECK-LABEL: 'clamped_accesses' is split
 // CHECK-NEXT: widened at {{.*}}: the analysis ran past its budget at this read of 'in'
 // CHECK: may read: [lo, hi] -> { [] -> in[i] : lo <= i <= hi }
-// CHECK: must write: {{.*}} out[gy, gx] : gy < n and gx < n }
+// CHECK: must write: {{.*}} out[gy, gx] : gx < n and gy < n }
 __global__ void clamped_accesses(const float* in, float* out, int n) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (y >= n || x >= n) return;
