@@ -36,7 +36,8 @@ public:
     T take() {
         T value{};
         offset_ = round_up(offset_, sizeof value);
-        if (bytes_ != nullptr) std::memcpy(&value, bytes_ + offset_, sizeof value);
+        if (bytes_ != nullptr)
+            std::memcpy(static_cast<void*>(&value), bytes_ + offset_, sizeof value);
         offset_ += sizeof value;
         ++count_;
         return value;

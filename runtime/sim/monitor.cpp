@@ -43,6 +43,17 @@ AddressRange intersect(AddressRange a, AddressRange b) {
     return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
 }
 
+std::optional<AddressRange> footprint_window(const exec::ObservedFootprint& footprint,
+                                             AccessKind kind, Word address) {
+    if (kind == AccessKind::read) return range_at(footprint.may_read, address);
+    if (kind == AccessKind::write) return range_at(footprint.may_write, address);
+    if (auto reduced = range_at(footprint.reduce, address)) return reduced;
+    auto read = range_at(footprint.may_read, address);
+    auto written = range_at(footprint.may_write, address);
+    if (!read || !written) return std::nullopt;
+    return intersect(*read, *written);
+}
+
 ByteSet* touched_by(const Allocation& allocation, AccessKind kind) {
     return allocation.touched[static_cast<std::size_t>(kind)].get();
 }
@@ -105,7 +116,7 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
         allocation->address + offset / chunk * chunk,
         allocation->address + std::min(round_up(offset + size, chunk), allocation->size)};
     if (footprint_ && allocation->kind != MemoryKind::heap) {
-        std::optional<AddressRange> allowed = footprint_window(site.kind, address);
+        std::optional<AddressRange> allowed = footprint_window(*footprint_, site.kind, address);
         if (!allowed || allowed->end < address + size)
             reject(site, address, size,
                    text(allocation->describe(offset), ", outside the ", footprint_name(site.kind),
@@ -144,18 +155,8 @@ Space Monitor::space_of(Word address) const {
     return constant ? Space::constant : Space::global;
 }
 
-std::optional<AddressRange> Monitor::footprint_window(AccessKind kind, Word address) const {
-    if (kind == AccessKind::read) return range_at(footprint_->may_read, address);
-    if (kind == AccessKind::write) return range_at(footprint_->may_write, address);
-    if (auto reduced = range_at(footprint_->reduce, address)) return reduced;
-    auto read = range_at(footprint_->may_read, address);
-    auto written = range_at(footprint_->may_write, address);
-    if (!read || !written) return std::nullopt;
-    return intersect(*read, *written);
-}
-
 void Monitor::finish(const Work& work, bool faulted) {
-    if (footprint_ && !faulted) check_must_write();
+    if (footprint_ && !faulted) check_must_write(*footprint_);
     for (Allocation* allocation : touched_) {
         // Reads come last: what a kernel has written, it may read.
         for (AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::read}) {
@@ -171,8 +172,8 @@ void Monitor::finish(const Work& work, bool faulted) {
     }
 }
 
-void Monitor::check_must_write() const {
-    for (AddressRange range : footprint_->must_write) {
+void Monitor::check_must_write(const exec::ObservedFootprint& footprint) const {
+    for (AddressRange range : footprint.must_write) {
         if (range.begin == range.end) continue;
         const Allocation* allocation = machine_.memory.find(range.begin);
         if (allocation == nullptr || !allocation->holds(range.begin, range.end - range.begin))
@@ -186,8 +187,7 @@ void Monitor::check_must_write() const {
             if (rest.begin < rest.end && (updated == nullptr || !updated->contains(rest.begin)))
                 stop(describe_kernel(), " did not write ", Hex{allocation->address + rest.begin},
                      ", ", allocation->describe(rest.begin),
-                     ", in the must-write footprint of its partition of '", footprint_->kernel,
-                     "'");
+                     ", in the must-write footprint of its partition of '", footprint.kernel, "'");
         }
     }
 }

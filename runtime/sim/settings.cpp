@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view prefix = "GPUPART_SIM_";
 constexpr std::uint64_t unlimited = std::numeric_limits<std::int64_t>::max();
 
-std::optional<std::uint64_t> parse_number(std::string_view digits) {
+std::optional<std::uint64_t> parse_number(const std::string& digits) {
     std::uint64_t value = 0;
     const char* end = digits.data() + digits.size();
     auto [rest, error] = std::from_chars(digits.data(), end, value);

@@ -41,7 +41,7 @@ SCENARIO(invalid_launches_run_nothing) {
 
 SCENARIO(launches_by_call) {
     int *a = cleared(), one = 1;
-    void* arguments[] = {&a, &one};
+    void* arguments[] = {static_cast<void*>(&a), &one};
     OK(cudaLaunchKernel(add, 1, n, arguments));
     cudaLaunchConfig_t config{1, n, 0, nullptr, nullptr, 0};
     OK(cudaLaunchKernelEx(&config, add, a, 2));

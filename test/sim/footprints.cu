@@ -30,7 +30,7 @@ __device__ void work(unsigned i, int* out, const int* in, int* counts) {
 }
 
 __global__ void shift_part(int* out, const int* in, int* counts, gpupart::Partition partition) {
-    work(gpupart::block_index(partition).x * threads + threadIdx.x, out, in, counts);
+    work((partition.begin.x + blockIdx.x) * threads + threadIdx.x, out, in, counts);
 }
 
 __global__ void shift(int* out, const int* in, int* counts) {

@@ -35,7 +35,7 @@ __device__ Bits bits(float value) { return value != value ? 1 : bits<float>(valu
 __device__ Bits bits(double value) { return value != value ? 1 : bits<double>(value); }
 __device__ Bits bits(__half value) { return bits(__half2float(value)); }
 __device__ Bits bits(__nv_bfloat16 value) { return bits(__bfloat162float(value)); }
-__device__ Bits bits(__half2 value) { return bits(value.x) << 32 | bits(value.y); }
+__device__ Bits bits(const __half2& value) { return bits(value.x) << 32 | bits(value.y); }
 
 __device__ unsigned add_with_carry(unsigned a, unsigned b, unsigned c) {
     unsigned high = 0;

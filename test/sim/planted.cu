@@ -10,7 +10,7 @@
 
 #include "Inputs/scenario.h"
 
-constexpr int width = 64, rows = 8, steps = 5;  // Rows of each GPU, without its two halo rows.
+constexpr long width = 64, rows = 8, steps = 5;  // Rows of each GPU, without its two halo rows.
 constexpr size_t row_bytes = width * sizeof(int);
 
 __constant__ int weight;

@@ -3,7 +3,8 @@
 // RUN: %alone
 // RUN: %t
 // RUN: %t planted | FileCheck %s
-// RUN: not gpupart-nvcc --sim %t.o -lcublas -o %t.blas 2>&1 | FileCheck %s --check-prefix=LIBRARY
+// RUN: echo 'int cublasCreate_v2(void*); int main() { return cublasCreate_v2(0); }' > %t.c
+// RUN: not gpupart-nvcc --sim %t.c -lcublas -o %t.blas 2>&1 | FileCheck %s --check-prefix=LIBRARY
 // LIBRARY: -lcublas needs a real GPU: build without --sim
 
 #include "Inputs/scenario.h"

@@ -49,6 +49,7 @@ std::uint64_t static_shared_size(llvm::Function& kernel) {
                 reached.insert(llvm::cast<Constant>(operand));
     };
     std::uint64_t size = 0;
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way.
     for (std::size_t i = 0; i < reached.size(); ++i) {
         if (auto* function = llvm::dyn_cast<llvm::Function>(reached[i])) {
             for (llvm::Instruction& instruction : llvm::instructions(*function))

@@ -8,6 +8,8 @@
 #include <llvm/Support/Program.h>
 #include <llvm/Support/WithColor.h>
 
+#include <tuple>
+
 #include "tool/sim/command.h"
 #include "tool/sim/object.h"
 
@@ -63,7 +65,7 @@ llvm::Error compile(Command command) {
     llvm::SmallString<128> temporary;
     if (std::error_code error = fs::createUniqueDirectory("gpupart-simcc", temporary))
         return llvm::createFileError(temporary, error);
-    llvm::scope_exit clean_up([&] { static_cast<void>(fs::remove_directories(temporary)); });
+    llvm::scope_exit clean_up([&] { std::ignore = fs::remove_directories(temporary); });
     std::string folder = temporary.str().str();
     Files files{folder + "/host.bc", folder + "/device.bc"};
 

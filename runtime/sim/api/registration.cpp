@@ -30,7 +30,10 @@ struct Configurations {
     size_t depth = 0;
 };
 
-thread_local Configurations configurations;
+Configurations& configurations() {
+    thread_local Configurations own;
+    return own;
+}
 
 }  // namespace
 
@@ -69,16 +72,16 @@ void __cudaRegisterVar(void* handle, void* stand_in, const char* symbol) {
 }
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
-    if (configurations.depth == configurations.stack.size())
-        stop("launches are nested more than ", configurations.depth, " deep in their arguments");
-    configurations.stack[configurations.depth++] = {grid, block, shared, stream};
+    if (configurations().depth == configurations().stack.size())
+        stop("launches are nested more than ", configurations().depth, " deep in their arguments");
+    configurations().stack[configurations().depth++] = {grid, block, shared, stream};
     return 0;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared,
                                        cudaStream_t* stream) {
-    if (configurations.depth == 0) stop("a kernel is called without <<<...>>>");
-    const Configuration& top = configurations.stack[--configurations.depth];
+    if (configurations().depth == 0) stop("a kernel is called without <<<...>>>");
+    const Configuration& top = configurations().stack[--configurations().depth];
     *grid = top.grid;
     *block = top.block;
     *shared = top.shared;

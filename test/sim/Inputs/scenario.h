@@ -30,9 +30,14 @@ inline bool failed = false;
 
 constexpr int violation_status = 70, skipped_status = 77;
 
-#define DEFINE_SCENARIO(name, has_fault)                                                    \
-    static void name();                                                                     \
-    static const bool name##_known = (scenarios.push_back({#name, name, has_fault}), true); \
+inline bool enrol(Scenario scenario) noexcept {
+    scenarios.push_back(scenario);
+    return true;
+}
+
+#define DEFINE_SCENARIO(name, has_fault)                              \
+    static void name();                                               \
+    static const bool name##_known = enrol({#name, name, has_fault}); \
     static void name()
 #define SCENARIO(name) DEFINE_SCENARIO(name, false)
 /// The body makes its mistake if `planted` is set.
