@@ -125,8 +125,8 @@ cudaError_t BoundLaunch::launch_clone(DeviceId device, Partition partition,
             memory_.replica(*allocations_[bindings_[i].allocation], device).address;
         if (!replica) continue;  // No partition uses the allocation.
         replica += bindings_[i].offset;
-        std::memcpy(static_cast<char*>(arguments[array.parameter]) + array.offset, &replica,
-                    sizeof replica);
+        std::memcpy(static_cast<char*>(arguments[array.parameter]) + array.offset,
+                    static_cast<void*>(&replica), sizeof replica);
     }
 
     const Dim3 begin = partition.begin, end = partition.end;

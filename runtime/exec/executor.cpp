@@ -208,7 +208,9 @@ void Executor::combine(const Step& step, const plan::Combine& combine) {
 
 unsigned long long* Executor::counter(DeviceId device) {
     char*& address = counters_[device];
-    if (!address && (address = memory_.allocate(device, sizeof(Counter)))) {
+    if (!address) {
+        address = memory_.allocate(device, sizeof(Counter));
+        if (!address) return nullptr;
         devices_.check(cudaMemsetAsync(address, 0, sizeof(Counter), devices_.stream(device)));
     }
     return reinterpret_cast<Counter*>(address);

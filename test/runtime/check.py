@@ -2,9 +2,9 @@
 
     // SCENARIO name: CLAIM; CLAIM; ...
 
-Every scenario must succeed on 1, 2, 3, 4 and 8 simulated GPUs, with and without peer access; real
-GPUs are slow to start, and there 4 devices do. The claims are held against the statistics of the runs
-on 4 devices:
+Every scenario must succeed on 1, 2, 3, 4 and 8 simulated GPUs, with and without peer access. Real
+GPUs are slow to start, so there it runs on 4 devices only. The claims are held against the
+statistics of the runs on 4 devices:
 
     split KERNEL...          every launch of these kernels is split
     home KERNEL: WORDS       no launch is, and the reason holds these words

@@ -256,7 +256,7 @@ void operators() {
 }
 
 __global__ void count_bins(const int* in, float* bins) {
-    if (thread_index() < n) atomicAdd(&bins[3 * (in[thread_index()] % 8)], 1.0F);
+    if (thread_index() < n) atomicAdd(&bins[3L * (in[thread_index()] % 8)], 1.0F);
 }
 
 // The footprint is wider than the bins that are hit. The others keep their bits.

@@ -34,7 +34,6 @@
 //
 // RUN: not env GPUPART_SLICE_SMS=16 %t plain 2>&1 | FileCheck %s --check-prefix=SLICES
 // SLICES: gpupart: GPUPART_SLICE_SMS needs green contexts, {{.*}}: unset it.
-#include <algorithm>
 #include <thread>
 
 #include "Inputs/scenarios.h"
@@ -153,13 +152,12 @@ void attributes() {
     REQUIRE(holds(a, mirrored(2)));
 }
 
-// SCENARIO stack_size: split mirror
+// SCENARIO stack_size: simulated; split mirror
 void stack_size() {
     plain();
     OK(cudaDeviceSetLimit(cudaLimitStackSize, 8192));
     plain();
-    const char* devices = std::getenv("GPUPART_DEVICES");
-    for (int gpu = std::min(gpu_count(), devices ? std::atoi(devices) : 1) - 1; gpu >= 0; gpu--) {
+    for (int gpu = gpu_count() - 1; gpu >= 0; gpu--) {
         std::size_t size = 0;
         OK(cudaSetDevice(gpu));
         OK(cudaDeviceGetLimit(&size, cudaLimitStackSize));

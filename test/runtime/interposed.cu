@@ -2,17 +2,38 @@
 //
 // RUN: gpupart-nvcc --sim -std=c++17 -I%root -c %s -o %t.o
 // DEFINE: %{link} = gpupart-nvcc --sim %t.o \
-// DEFINE:   -Xlinker --wrap=cudaDeviceGetAttribute,--wrap=cudaFuncGetAttributes,--wrap=cudaGetDevice
+// DEFINE:   -Xlinker --wrap=cudaDeviceGetAttribute,--wrap=cudaFuncGetAttributes,--wrap=cudaGetDevice \
+// DEFINE:   -Xlinker --allow-multiple-definition
 // RUN: %{link} -o %t
 // RUN: %python -m runtime.check %s %t
 // RUN: env GPUPART_DEVICES=1 %t pass_through
 // RUN: env GPUPART_SPLIT=never %t pass_through
+//
+// RUN: not env GPUPART_SIM_GPUS=1 GPUPART_DEVICES=4 GPUPART_SLICE_SMS=4 %t sliced 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=ROOM
+// ROOM: gpupart: a GPU with 8 multiprocessors has no room for 4 slices of 4: lower
+// RUN: not env GPUPART_SLICE_SMS=3 %t sliced 2>&1 | FileCheck %s --check-prefix=SIZE
+// SIZE: gpupart: this GPU cannot make slices of 3 multiprocessors: set GPUPART_SLICE_SMS to 4.
 //
 // What the link step cannot fence, the runtime steps aside for.
 // RUN: echo 'void *dlopen(const char *, int); void *load(char *p) { return dlopen(p, 1); }' > %t.c
 // RUN: %{link} %t.c -o %t.dlopen
 // RUN: env GPUPART_SPLIT=always GPUPART_STATS=- %t.dlopen other_architecture 2>&1 | FileCheck %s
 // CHECK: 1 on one device: the program loads libraries while it runs (dlopen)
+//
+// Linked in another way, it looks for the common libraries itself.
+// RUN: c++ %t.o -Wl,@%build/lib/gpupart.wrap,--defsym=cufftDestroy=main,-z,muldefs \
+// RUN:   -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaFuncGetAttributes,--wrap=cudaGetDevice \
+// RUN:   -L%build/lib -lgpupart -lgpupart_kernels_sim -lgpupart_sim \
+// RUN:   @%build/lib/gpupart_sim.link -o %t.by-hand
+// RUN: env GPUPART_SPLIT=always GPUPART_STATS=- %t.by-hand other_architecture 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=BY-HAND
+// BY-HAND: 1 on one device: the program uses cuFFT, and gpupart-nvcc did not link it
+#include <cuda.h>
+
+#include <map>
+#include <string>
+
 #include "Inputs/scenarios.h"
 #include "runtime/exec/observer.h"
 
@@ -44,6 +65,48 @@ cudaError_t __wrap_cudaGetDevice(int* gpu) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
+// Green contexts that confine nothing. They let the simulator check how sliced work is ordered.
+CUresult succeed() { return CUDA_SUCCESS; }
+
+CUresult get_resource(CUdevice /*gpu*/, CUdevResource* all) {
+    all->sm.smCount = 8;
+    return CUDA_SUCCESS;
+}
+
+CUresult split_resource(CUdevResource* groups, unsigned* /*count*/, const CUdevResource* /*all*/,
+                        CUdevResource* /*rest*/, unsigned /*flags*/, unsigned least) {
+    groups->sm.smCount = (least + 1) / 2 * 2;
+    return CUDA_SUCCESS;
+}
+
+cudaError_t create_stream(cudaStream_t* stream) {
+    return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*status*/) {
+    std::map<std::string, void*> calls{
+        {"cuDeviceGetDevResource", reinterpret_cast<void*>(get_resource)},
+        {"cuDevSmResourceSplitByCount", reinterpret_cast<void*>(split_resource)},
+        {"cuGreenCtxStreamCreate", reinterpret_cast<void*>(create_stream)}};
+    *address = calls.emplace(name, reinterpret_cast<void*>(succeed)).first->second;
+    return cudaSuccess;
+}
+
+// A launch that stays home runs in home's slice, and not in the program's stream.
+// SCENARIO sliced: with SLICE_SMS=2 SIM_GPUS=1; some mirror 3: only one block
+// SCENARIO sliced: with SLICE_SMS=2 SIM_GPUS=2; some mirror 3: only one block
+// SCENARIO sliced: with SLICE_SMS=2 DEVICES=1; home mirror: only one device
+void sliced() {
+    int *a = seeded(), *b = allocate();
+    for (int round = 0; round < 3; round++) {
+        mirror<<<blocks, threads>>>(a, b);
+        mirror<<<1, n>>>(b, a);
+    }
+    REQUIRE(holds(a, mirrored(6)));
+}
+
 // SCENARIO other_architecture: with DEVICES= SIM_GPUS=4; split mirror; devices == 3
 void other_architecture() {
     odd_gpu = 1;
@@ -70,7 +133,7 @@ void pass_through() {
 }
 
 int main(int argc, char** argv) {
-    return run_scenario(
-        argc, argv,
-        {SCENARIO(other_architecture), SCENARIO(clone_needs_registers), SCENARIO(pass_through)});
+    return run_scenario(argc, argv,
+                        {SCENARIO(sliced), SCENARIO(other_architecture),
+                         SCENARIO(clone_needs_registers), SCENARIO(pass_through)});
 }

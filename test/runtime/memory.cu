@@ -26,7 +26,7 @@ void end_pointer() {
 }
 
 __global__ void count_down(int* last, const int* before_first) {
-    for (int* p = last - 64 * blockIdx.x; p != before_first && p != last - 64 * (blockIdx.x + 1);)
+    for (int* p = last - 64L * blockIdx.x; p != before_first && p != last - 64L * (blockIdx.x + 1);)
         *p-- += 1;
 }
 
@@ -281,7 +281,7 @@ void stream_ordered() {
 }
 
 __global__ void scatter_even(const int* where, int* out) {
-    if (thread_index() < n) out[2 * where[thread_index()]] = where[thread_index()];
+    if (thread_index() < n) out[2L * where[thread_index()]] = where[thread_index()];
 }
 
 // SCENARIO reconcile_in_pool: split scatter_even

@@ -3,8 +3,6 @@
 // REQUIRES: gpu
 // RUN: gpupart-nvcc -std=c++17 -arch=native %s -o %t
 // RUN: %python -m runtime.check --gpu %s %t
-// RUN: not env GPUPART_DEVICES=64 GPUPART_SLICE_SMS=512 %t one_slice 2>&1 | FileCheck %s
-// CHECK: gpupart: a GPU with {{[0-9]+}} multiprocessors has no room for
 #include <set>
 
 #include "Inputs/scenarios.h"

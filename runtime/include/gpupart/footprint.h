@@ -33,7 +33,8 @@ struct Launch {
     template <typename T>
     T argument(unsigned index, std::size_t offset = 0) const {
         T value;
-        __builtin_memcpy(&value, static_cast<const char*>(arguments[index]) + offset, sizeof(T));
+        __builtin_memcpy(static_cast<void*>(&value),
+                         static_cast<const char*>(arguments[index]) + offset, sizeof(T));
         return value;
     }
 };

@@ -34,7 +34,7 @@ struct Reduction {
     ReduceType type;
 };
 
-/// A pointer that a kernel can reach: part of an argument, or a __device__ or __constant__ variable.
+/// A pointer that a kernel can reach: in an argument, or a __device__ or __constant__ variable.
 struct Array {
     const char* name;
     int parameter;        ///< The argument that holds the pointer, or -1 for a variable.
@@ -50,7 +50,7 @@ struct Array {
 struct Kernel {
     const char* name;      ///< As the user would write it: "ns::step<float>".
     const void* original;  ///< The kernel's host stub.
-    const void* clone;     ///< Takes the same parameters and a Partition. Null if there is a reason.
+    const void* clone;     ///< Takes a Partition too. Null if there is a reason.
     CloneKind clone_kind;
     const char* reason;  ///< Why the kernel stays on one GPU, with file and line; else null.
     /// Null if the kernel may touch memory outside `arrays`; its launches are then foreign.
