@@ -49,6 +49,7 @@ class Machine:
             "GPUPART_SIM_GPUS": str(self.devices),
             "GPUPART_SIM_HOME": str(self.home),
             "GPUPART_SIM_PEER": "on" if self.peer_access else "off",
+            "GPUPART_SIM_HOST_RACES": "stop",
         } | dict([self.quirk] if self.quirk else [])
 
 
