@@ -31,7 +31,7 @@ public:
         unsigned leader = none;
         for (unsigned i = 0; i < variables_.size(); i++)
             if (terms.count(variables_[i])) leader = classes_.join(leader == none ? i : leader, i);
-        return leader;
+        return classes_.findLeader(leader);
     }
 
     unsigned join(const Polynomial& value) { return join({ConditionKind::zero, value}); }

@@ -2,6 +2,7 @@
 
 #include <isl/constraint.h>
 #include <isl/options.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
 #include <array>
@@ -75,6 +76,13 @@ TermSpace::TermSpace(const IslContext& context, std::vector<TermId> parameters,
 }
 
 isl::aff TermSpace::affine(const Polynomial& value) const {
+    // Whatever the space lacks would count as zero, and make a footprint too small.
+    for (const auto& [monomial, factor] : value.summands())
+        if (monomial.size() > 1 ||
+            (monomial.size() == 1 && !llvm::is_contained(parameters_, monomial[0]) &&
+             !llvm::is_contained(dimensions_, monomial[0])))
+            throw TooComplex();
+
     isl_ctx* context = space_.ctx().get();
     isl_aff* result = isl_aff_zero_on_domain(isl_local_space_from_space(space_.copy()));
     result = isl_aff_set_constant_val(result, to_isl(context, value.constant_part()));
