@@ -13,7 +13,8 @@
 // CHECK: remark: 'shifted' is split: reads 'left' and 'right'; writes 'out'
 // TEXT: {{^ *}}gpupart::add_variant(shifted_gpupart_footprint_sm_75, {0, 1}, launch, footprint);
 // TEXT: {{^ *}}gpupart::add_variant(shifted_gpupart_footprint_sm_90, {2, 1}, launch, footprint);
-__global__ void shifted(const int* left, const int* right, int* out) {
+__global__ void shifted([[maybe_unused]] const int* left, [[maybe_unused]] const int* right,
+                        int* out) {
 #if __CUDA_ARCH__ >= 900
     if (blockIdx.x % 2 == 0) out[blockIdx.x] = right[blockIdx.x + 8];
 #else
@@ -35,7 +36,7 @@ __global__ void counted(int* out) {
 }
 
 // CHECK: remark: 'by_compiler' is split: writes 'nvcc'{{$}}
-__global__ void by_compiler(int* nvcc, int* other) {
+__global__ void by_compiler([[maybe_unused]] int* nvcc, [[maybe_unused]] int* other) {
 #if defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13 && !defined(__CUDA__) && defined(__AVX2__)
     nvcc[blockIdx.x] = 1;
 #else
