@@ -55,6 +55,25 @@ void column_major() { iterate<true>(6, {8, 8}); }
 // SCENARIO strided_halo: with SIM_GPUS=2 SIM_PEER=off; split stencil
 void strided_halo() { iterate<false>(6, {4, 64}, cells); }
 
+/// Each block sums a window of 10 x 10 cells around its own 8 x 8, with the edges repeated.
+__global__ void sum_window(const int* in, int* sums, int width, int height) {
+    const int left = blockIdx.x * 8, top = blockIdx.y * 8;
+    int sum = 0;
+    for (int k = threadIdx.y * 8 + threadIdx.x; k < 100; k += 64) {
+        const int y = min(max(top + k / 10 - 1, 0), height - 1);
+        const int x = min(max(left + k % 10 - 1, 0), width - 1);
+        sum += in[y * width + x];
+    }
+    atomicAdd(&sums[blockIdx.y * gridDim.x + blockIdx.x], sum);
+}
+
+// SCENARIO clamped_window: split sum_window; fetched:sum_window <= 64 * 64 * 4
+void clamped_window() {
+    int* sums = upload(Ints(side));
+    sum_window<<<dim3(8, 8), dim3(8, 8)>>>(upload(Ints(cells, 3)), sums, side, side);
+    REQUIRE(holds(sums, [](int) { return 300; }, side));
+}
+
 __global__ void add(const int* in, int* out, int count) {
     const int i = thread_index();
     if (i < count) out[i] += in[i];
@@ -322,14 +341,26 @@ void increment() {
 }
 
 int main(int argc, char** argv) {
-    return run_scenario(argc, argv, {SCENARIO(steady_stencil),      SCENARIO(column_major),
-                                     SCENARIO(strided_halo),        SCENARIO(read_only),
-                                     SCENARIO(borders_stay_put),    SCENARIO(credit),
-                                     SCENARIO(no_credit),           SCENARIO(one_block),
-                                     SCENARIO(home_footprint),      SCENARIO(sparse_must_write),
-                                     SCENARIO(reconcile),           SCENARIO(only_changes_travel),
-                                     SCENARIO(store_widths),        SCENARIO(strided_reconcile),
-                                     SCENARIO(operators),           SCENARIO(float_identity),
-                                     SCENARIO(plain_beside_reduce), SCENARIO(plain_within_reduce),
-                                     SCENARIO(two_operators),       SCENARIO(increment)});
+    return run_scenario(argc, argv,
+                        {SCENARIO(steady_stencil),
+                         SCENARIO(column_major),
+                         SCENARIO(strided_halo),
+                         SCENARIO(clamped_window),
+                         SCENARIO(read_only),
+                         SCENARIO(borders_stay_put),
+                         SCENARIO(credit),
+                         SCENARIO(no_credit),
+                         SCENARIO(one_block),
+                         SCENARIO(home_footprint),
+                         SCENARIO(sparse_must_write),
+                         SCENARIO(reconcile),
+                         SCENARIO(only_changes_travel),
+                         SCENARIO(store_widths),
+                         SCENARIO(strided_reconcile),
+                         SCENARIO(operators),
+                         SCENARIO(float_identity),
+                         SCENARIO(plain_beside_reduce),
+                         SCENARIO(plain_within_reduce),
+                         SCENARIO(two_operators),
+                         SCENARIO(increment)});
 }

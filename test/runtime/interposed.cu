@@ -107,6 +107,15 @@ void sliced() {
     REQUIRE(holds(a, mirrored(6)));
 }
 
+// The launch at home fetches nothing, but overwrites what other devices have yet to fetch.
+// SCENARIO sliced_overwrite: with SLICE_SMS=2; some mirror 1: only one block
+void sliced_overwrite() {
+    int *a = seeded(), *b = allocate(), *c = seeded();
+    mirror<<<blocks, threads>>>(a, b);
+    mirror<<<1, n>>>(c, a);
+    REQUIRE(holds(a, mirrored(1)) && holds(b, mirrored(1)));
+}
+
 // SCENARIO other_architecture: with DEVICES= SIM_GPUS=4; split mirror; devices == 3
 void other_architecture() {
     odd_gpu = 1;
@@ -134,6 +143,6 @@ void pass_through() {
 
 int main(int argc, char** argv) {
     return run_scenario(argc, argv,
-                        {SCENARIO(sliced), SCENARIO(other_architecture),
+                        {SCENARIO(sliced), SCENARIO(sliced_overwrite), SCENARIO(other_architecture),
                          SCENARIO(clone_needs_registers), SCENARIO(pass_through)});
 }
