@@ -4,7 +4,7 @@
 // RUN: gpupart-nvcc --sim -I%root %s -o %t
 // RUN: %check-runs --split merge_basic -- %t | FileCheck %s
 // CHECK: {{[1-9][0-9]+}} threads left their sections
-// CHECK-NEXT: {{[1-9][0-9]{3}}} outputs have one writer
+// CHECK-NEXT: {{[1-9][0-9][0-9][0-9]}} outputs have one writer
 
 #define main merge_sorted_inputs
 #include "kernels/merge.cu"  // NOLINT(bugprone-suspicious-include)
