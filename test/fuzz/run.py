@@ -26,8 +26,8 @@ QUIRKS = [("GPUPART_SIM_GPUS", "2"), ("GPUPART_SIM_MAX_PEERS", "1"), ("GPUPART_S
 
 def machines(seed: int) -> list[Machine]:
     random = Random(seed)
-    *counts, last = 2, 8, *random.sample(range(3, 8), 2)
-    plain = [Machine(n, random.random() < 0.5, home=random.randrange(n)) for n in counts]
+    third, last = random.sample(range(3, 8), 2)
+    plain = [Machine(n, random.random() < 0.5, home=random.randrange(n)) for n in (2, 8, third)]
     return [*plain, Machine(last, quirk=random.choice(QUIRKS))]
 
 
