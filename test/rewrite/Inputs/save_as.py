@@ -1,5 +1,6 @@
 """Writes a kernel and its header as different editors would, each into a folder of that name."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 MAIN = """#include "kernel.cuh"
@@ -18,7 +19,7 @@ __global__ void fill(int* out) {  // Größe
     out[INDEX] = 1;
 }
 """
-FORMS = {
+FORMS: dict[str, Callable[[str], bytes]] = {
     "clean": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").rstrip().encode("utf-8-sig"),
     "latin-1": lambda text: text.encode("latin-1"),
