@@ -10,6 +10,7 @@ add_library(gpupart_analysis STATIC
   isl_support.cpp
   kernel_analysis.cpp
   legend.cpp
+  loads.cpp
   loops.cpp
   names.cpp
   paths.cpp
@@ -24,6 +25,7 @@ add_library(gpupart_analysis STATIC
   sites.cpp
   subscripts.cpp
   survey.cpp
+  tables.cpp
   terms.cpp
   values.cpp
   # The evaluator of generated code also gives the ranges that hold in every launch.

@@ -60,8 +60,8 @@ public:
 
         for (const Polynomial& coordinate : shape.coordinates) collect(coordinate);
         // Definitions bring in further variables.
-        for (std::size_t i = 0; i < shape.variables.size(); i++)
-            add(definition(shape.variables[i]));
+        std::size_t defined = 0;
+        while (defined < shape.variables.size()) add(definition(shape.variables[defined++]));
         std::vector<Polynomial> exact_if(guard_.exact_if.begin(), guard_.exact_if.end());
         const std::set<TermId> dense = merge_dense_indices(shape, exact_if, terms_);
         for (const TermId variable : shape.variables)
@@ -311,14 +311,11 @@ private:
                ((is_quotient(term) || is_remainder(term)) && has_positive_divisor(term));
     }
 
-    /// A loop's own test bounds its counter only if the step is a constant.
+    /// A loop's own test bounds its counter only if the step is a constant, and nothing may wrap.
     bool needs_trip_count(const Term& counter) const {
         if (!counter.bound) return false;
         const auto count = counter.bound->upper.as_term();
-        const bool ends_exactly =
-            std::any_of(counter.bound->checks.begin(), counter.bound->checks.end(),
-                        [](const Assumption& check) { return check.hi >= unbounded; });
-        return cuts_off_ || counter.is_last || ends_exactly || !count ||
+        return cuts_off_ || counter.is_last || !counter.bound->checks.empty() || !count ||
                terms_[*count].operands[1].degree() > 0;
     }
 

@@ -209,6 +209,14 @@ Expression ExpressionWriter::define(const Term& term) {
     switch (term.kind) {
     case TermKind::argument:
         return argument(term, integer_type(term.bits));
+    case TermKind::least_constant:
+    case TermKind::greatest_constant:
+        return member(library("constant_values", {{Kind::variable, "launch"},
+                                                  {Kind::constant, term.function},
+                                                  number(term.bits / 8),
+                                                  number(term.offset),
+                                                  number(term.index)}),
+                      term.kind == TermKind::least_constant ? "lo" : "hi");
     case TermKind::block_dim:
         return launch_value("block", term.index);
     case TermKind::grid_dim:

@@ -17,6 +17,7 @@ struct Expression {
         variable,      ///< `text` names a definition.
         launch_value,  ///< `text` is a member of gpupart::Launch: "block.x".
         argument,      ///< Of type `text`; the operands are the parameter and the offset in it.
+        constant,      ///< `text` is the name of a __constant__ variable among the arrays.
         library,       ///< `text` is a name in namespace gpupart, called if there are operands.
         member,        ///< `text` of the operand: "lo" or "hi".
         operation,     ///< The C++ operator `text` on one, two or (for "?") three operands.

@@ -32,6 +32,12 @@ std::vector<AccessMap>& maps_of(Array& array, AccessKind kind) {
     }
 }
 
+bool reads_constant(const Expression& expression, const std::string& name) {
+    return (expression.kind == Expression::Kind::constant && expression.text == name) ||
+           llvm::any_of(expression.operands,
+                        [&](const Expression& operand) { return reads_constant(operand, name); });
+}
+
 class Analyzer {
 public:
     Analyzer(llvm::Function& kernel, const Options& options, PointerTracer& pointers,
@@ -70,6 +76,12 @@ public:
         for (ArrayIndex index = 0; index < result_.arrays.size(); index++)
             result_.footprint.arrays.push_back(footprints_[index].formula(writer));
         result_.footprint.definitions = writer.definitions_for(result_.footprint.arrays);
+        for (Array& array : result_.arrays)
+            array.in_footprint =
+                !array.field &&
+                llvm::any_of(result_.footprint.definitions, [&](const Definition& entry) {
+                    return reads_constant(entry.value, array.name);
+                });
     }
 
     void widen_all(const std::vector<MemoryAccess>& accesses, Cause cause) {
@@ -179,7 +191,7 @@ private:
                 }))
                 continue;
             const Polynomial& subscript = access.layout.subscripts[i].varying;
-            if (terms_.is_predictable(subscript)) continue;
+            if (terms_.is_local(subscript)) continue;
             for (const TermId id : terms_.closure(subscript))
                 if (terms_[id].kind == TermKind::opaque && !terms_[id].bound)
                     return symbolic_.cause_of(id);

@@ -70,6 +70,7 @@ struct Array {
     std::string symbol;                   ///< The IR name of a __device__ or __constant__ variable.
     unsigned store_unit = 0;              ///< See gpupart::Array.
     bool compared = false;                ///< See gpupart::Array.
+    bool in_footprint = false;            ///< See gpupart::Array.
     std::optional<Reduction> reduction;
     std::vector<AccessMap> may_read, may_write, must_write, reduce;
 };

@@ -112,6 +112,14 @@ private:
         case TermKind::counter:
             return (term.is_last ? "the last iteration of the loop" : "the iteration of the loop") +
                    at_line(static_cast<const llvm::Loop*>(term.source)->getStartLoc()) + ", from 0";
+        case TermKind::least_constant:
+        case TermKind::greatest_constant:
+            if (term.index == 0)
+                return "the integer at byte " + std::to_string(term.offset) + " of " +
+                       term.function;
+            return (term.kind == TermKind::least_constant ? "the least entry of "
+                                                          : "the greatest entry of ") +
+                   term.function;
         case TermKind::opaque:
             return meaning_of_opaque(term);
         case TermKind::as_signed:

@@ -132,6 +132,11 @@ void Symbolic::add_iteration_guard(const Scope* scope, Guard& guard) {
     bool is_limited = false;
     bool is_behind = false;
     for (const ConditionId conjunct : tests) {
+        const auto varies = [&](ConditionId leaf) {
+            return terms_.varies_with(terms_[leaf].value, scope->counter);
+        };
+        if (llvm::is_contained(passed, conjunct) && llvm::none_of(terms_.leaves(conjunct), varies))
+            continue;
         const auto test = linear_test(conjunct, scope->counter);
         if (!test || !test->is_inequality) guard.is_exact = false;
         if (!test) continue;

@@ -14,6 +14,7 @@
 
 namespace gpupart::analysis {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): isl's sets have no moves, and their copies may throw.
 struct Projection {
     std::vector<Box> boxes;  ///< Their union holds every point of the shape.
     isl::set guards;         ///< The shape's domain, less what its limits imply.

@@ -6,8 +6,8 @@
 //
 // A value inside loops is taken in a *scope*, which says at which iteration of each. Seen from
 // after a loop, that is the last one. The class is defined in values.cpp (integer instructions),
-// reals.cpp (floating point), paths.cpp (branches) and loops.cpp (iterations and induction
-// variables).
+// loads.cpp (tables and constants), reals.cpp (floating point), paths.cpp (branches) and loops.cpp
+// (iterations and induction variables).
 #pragma once
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -101,6 +101,12 @@ private:
     Polynomial fit(const Polynomial& result, unsigned bits, bool cannot_wrap);
     /// With a range it is a number, even if `value` is a pointer.
     TermId opaque(const llvm::Value* value, const Scope* scope, std::optional<Range> range = {});
+
+    // loads.cpp
+    std::optional<Polynomial> loaded_value(const llvm::LoadInst& load, const Scope* scope);
+    std::optional<Polynomial> constant_value(const llvm::LoadInst& load,
+                                             const llvm::GlobalVariable& variable,
+                                             const Polynomial& offset, const Scope* scope);
 
     // reals.cpp
     std::optional<Polynomial> real(const llvm::Value* value, const Scope* scope);

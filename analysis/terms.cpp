@@ -276,6 +276,17 @@ bool TermTable::is_predictable(TermId id) const {
                                   : std::all_of(term.operands.begin(), term.operands.end(), has);
 }
 
+bool TermTable::is_local(const Polynomial& value) const {
+    const std::vector<TermId> ids = value.terms();
+    return is_predictable(value) && std::all_of(ids.begin(), ids.end(), [this](TermId id) {
+               const Term& term = (*this)[id];
+               const bool is_remainder =
+                   term.kind == TermKind::remainder || term.kind == TermKind::floor_remainder;
+               return !is_remainder || within(term.range, -small_range, small_range) ||
+                      is_predictable(term.operands[0]);
+           });
+}
+
 VaryingParts TermTable::varying_parts(const Polynomial& value) const {
     VaryingParts parts;
     for (const auto& [monomial, factor] : value.summands()) {

@@ -26,6 +26,8 @@ namespace gpupart::analysis {
 
 enum class TermKind {
     argument,  ///< `bits` at `offset` in parameter `index`, read as signed.
+    least_constant,
+    greatest_constant,  ///< Of the `bits` at `offset` and then every `index` bytes in `function`.
     block_dim,
     grid_dim,
     thread_index,
@@ -183,6 +185,8 @@ public:
     bool has_pointer(const Polynomial& value) const;
     /// Whether the evaluator can bound it from the launch values, not only by a type's range.
     bool is_predictable(const Polynomial& value) const;
+    /// Likewise, and not by a divisor alone, as `loaded % n` is: that may be anywhere in an array.
+    bool is_local(const Polynomial& value) const;
     /// The entry for the empty monomial is the uniform part.
     VaryingParts varying_parts(const Polynomial& value) const;
 

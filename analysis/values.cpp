@@ -179,6 +179,8 @@ std::optional<Polynomial> Symbolic::operation(const llvm::Operator& operation, c
         return terms_.select(holds(0), operand(1), operand(2));
     case Instruction::GetElementPtr:
         return address(llvm::cast<llvm::GEPOperator>(operation), scope);
+    case Instruction::Load:
+        return loaded_value(llvm::cast<llvm::LoadInst>(operation), scope);
     case Instruction::Call:
         return call(llvm::cast<llvm::CallBase>(operation), scope);
     case Instruction::FPToSI:

@@ -18,11 +18,11 @@ add_library(gpupart_plan OBJECT
 add_library(gpupart_runtime STATIC
             api/allocations.cpp api/copies.cpp api/device_state.cpp api/entry.cpp api/launches.cpp
             api/streams.cpp api/unfenced.cpp
-            exec/bound_launch.cpp exec/clones.cpp exec/devices.cpp exec/errors.cpp
+            exec/bound_launch.cpp exec/clones.cpp exec/devices.cpp exec/errors.cpp exec/mirror.cpp
             exec/executor.cpp exec/lanes.cpp exec/launcher.cpp exec/links.cpp exec/memory.cpp
             exec/mover.cpp exec/plan_cache.cpp exec/registry.cpp exec/session.cpp exec/settings.cpp
             exec/slices.cpp exec/stats.cpp exec/stream_work.cpp
-            range/range.cpp)
+            range/constants.cpp range/range.cpp)
 target_link_libraries(gpupart_runtime PRIVATE gpupart_plan gpupart_cuda_headers)
 # Deprecated calls are intercepted too.
 set_source_files_properties(api/copies.cpp api/device_state.cpp PROPERTIES

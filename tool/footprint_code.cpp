@@ -5,6 +5,8 @@
 #include <sstream>
 #include <vector>
 
+#include "tool/rewrite/text.h"
+
 namespace gpupart::tool {
 namespace {
 
@@ -65,6 +67,8 @@ std::string print(const Expression& expression) {
     case Expression::Kind::argument:
         return "launch.argument<" + expression.text + ">(" + print(operands[0]) +
                (operands[1].text == "0" ? "" : ", " + print(operands[1])) + ")";
+    case Expression::Kind::constant:
+        return string_literal(expression.text);
     case Expression::Kind::library:
         return "gp::" + expression.text +
                (operands.empty() ? "" : "(" + join(print_each(operands), ", ") + ")");
@@ -116,13 +120,11 @@ public:
             add_array(formula.arrays[index], kernel.arrays[index].name, index);
         const std::string body = take();
 
-        const auto if_used = [&body](const std::string& word, const std::string& text) {
-            return body.find(word) == std::string::npos ? std::string() : text;
-        };
+        const auto has = [&body](const char* word) { return body.find(word) != std::string::npos; };
         return comment + "static void " + name + "(const gpupart::Launch&" +
-               if_used("launch.", " launch") + ", gpupart::Footprint&" +
-               if_used("footprint.add", " footprint") + ") {\n" +
-               if_used("gp::", "    namespace gp = gpupart;\n") + body + "}\n";
+               (has("launch.") || has("(launch,") ? " launch" : "") + ", gpupart::Footprint&" +
+               (has("footprint.add") ? " footprint" : "") + ") {\n" +
+               (has("gp::") ? "    namespace gp = gpupart;\n" : "") + body + "}\n";
     }
 
 private:

@@ -1,6 +1,7 @@
 // Copies and memsets. Each says which bytes it reads and writes; pointers to the host, to arrays
 // and to other unknown memory need no description.
 #include <optional>
+#include <utility>
 
 #include "runtime/api/wrap.h"
 
@@ -68,11 +69,20 @@ cudaError_t set_linear(const Call& call, Stream handle, void* to, int value, std
 cudaError_t copy_symbol(const Call& call, Stream handle, Access access, const void* symbol,
                         std::size_t offset, const void* other, std::size_t size) {
     return modelled(call, handle, [&](Session& session, ProgramStream stream) {
-        const exec::Allocation* const variable = session.memory.find_variable(symbol);
+        exec::Allocation* const variable = session.memory.find_variable(symbol);
         const Touch part{variable ? variable->base() : nullptr, {0, access, offset, size, {}}};
-        return access == writes
-                   ? session.work.run_copy(stream, part, bytes(reads, other, size), call.forward)
-                   : session.work.run_copy(stream, bytes(writes, other, size), part, call.forward);
+        if (access == reads)
+            return session.work.run_copy(stream, bytes(writes, other, size), part, call.forward);
+
+        // Repeating a blocking copy on the mirror saves the next launch a wait for the GPU.
+        exec::Mirror mirror = variable ? std::exchange(variable->mirror, {}) : exec::Mirror();
+        const cudaError_t result =
+            session.work.run_copy(stream, part, bytes(reads, other, size), call.forward);
+        if (variable && !handle && result == cudaSuccess) {
+            mirror.update(offset, other, size);
+            variable->mirror = std::move(mirror);
+        }
+        return result;
     });
 }
 

@@ -49,8 +49,8 @@ BoundLaunch::BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void**
         const void* pointer = array.symbol;
         Origin origin;
         if (array.parameter >= 0) {
-            pointer = Launch{arguments, {}, {}, {}, {}}.argument<const void*>(array.parameter,
-                                                                              array.offset);
+            pointer = Launch{arguments, {}, {}, {}, {}, {}, {}}.argument<const void*>(
+                array.parameter, array.offset);
             origin = memory.origin_of(pointer);
         } else {
             origin.allocation = memory.find_variable(array.symbol);
@@ -60,6 +60,7 @@ BoundLaunch::BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void**
         pointers_.push_back(pointer);
         Binding& binding = bindings_.emplace_back(
             Binding{Binding::unbound, 0, array.store_unit, array.reduction, origin.doubtful});
+        if (array.in_footprint) constants_.push_back({array.name, allocation});
         if (!allocation) continue;
 
         const auto known = std::find(allocations_.begin(), allocations_.end(), allocation);
@@ -75,6 +76,10 @@ plan::LaunchRequest BoundLaunch::request() const {
         request.allocations.push_back(
             {allocation->size(), allocation->state().get(), allocation->symbol() != nullptr});
     }
+    for (const auto& [name, variable] : constants_) {
+        request.constants.push_back(
+            {name, variable->mirror.bytes().data(), variable->mirror.bytes().size()});
+    }
     return request;
 }
 
@@ -84,6 +89,16 @@ std::vector<char> BoundLaunch::argument_bytes() const {
     for (std::size_t i = 0; i < kernel_.parameter_sizes.size(); ++i) {
         const char* const argument = static_cast<const char*>(arguments_[i]);
         bytes.insert(bytes.end(), argument, argument + kernel_.parameter_sizes[i]);
+    }
+    return bytes;
+}
+
+std::vector<char> BoundLaunch::launch_values() const {
+    std::vector<char> bytes = argument_bytes();
+    for (const ReadConstant& constant : constants_) {
+        const std::uint64_t version = constant.variable->mirror.version();
+        const char* const first = reinterpret_cast<const char*>(&version);
+        bytes.insert(bytes.end(), first, first + sizeof version);
     }
     return bytes;
 }

@@ -12,6 +12,12 @@
 
 namespace gpupart::exec {
 
+/// A __constant__ variable that a footprint function reads.
+struct ReadConstant {
+    const char* name;
+    Allocation* variable;  ///< Null if CUDA does not know it.
+};
+
 class BoundLaunch {
 public:
     BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void** arguments, Memory& memory);
@@ -21,13 +27,15 @@ public:
     const std::vector<const void*>& pointers() const { return pointers_; }
     /// Those that the arrays point into, each once, in the order that requests and plans use.
     const std::vector<Allocation*>& allocations() const { return allocations_; }
+    /// Their mirrors must be known before anything is planned.
+    const std::vector<ReadConstant>& constants() const { return constants_; }
     Dim3 grid() const { return grid_; }
     Dim3 block() const { return block_; }
 
     /// For the allocations' present states.
     plan::LaunchRequest request() const;
-    /// The arguments, one after another.
-    std::vector<char> argument_bytes() const;
+    /// The arguments, one after another, and the versions of the constants.
+    std::vector<char> launch_values() const;
     /// Whether the kernel orders or subtracts pointers that replicas would place differently.
     bool compares_allocations() const;
     /// The address of an array that is in no allocation.
@@ -40,6 +48,8 @@ public:
     void observe(const plan::LaunchPlan& plan, DeviceId device) const;
 
 private:
+    std::vector<char> argument_bytes() const;
+
     const KernelInfo& kernel_;
     Dim3 grid_, block_;
     void** arguments_;
@@ -47,6 +57,7 @@ private:
     std::vector<const void*> pointers_;
     std::vector<plan::Binding> bindings_;
     std::vector<Allocation*> allocations_;
+    std::vector<ReadConstant> constants_;
 };
 
 }  // namespace gpupart::exec

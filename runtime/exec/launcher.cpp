@@ -55,6 +55,8 @@ LaunchOutcome Launcher::launch(const LaunchCall& call) {
     }
 
     const BoundLaunch launch(*kernel, call.grid, call.block, call.arguments, memory_);
+    if (!load_constants(launch))
+        return {run_foreign(call), "a __constant__ variable could not be read"};
     LaunchPlans& plans = plans_for(launch);
     const char* reason = plain_obstacle(call);
     if (plans.foreign) return {run_foreign(call), reason ? reason : plans.obstacle.c_str()};
@@ -76,6 +78,19 @@ LaunchOutcome Launcher::launch(const LaunchCall& call) {
     }
     if (reason != too_small && reason != too_much_traffic) cancel_credit(launch, plans.at_home);
     return {run_at_home(call, launch, plans.at_home), reason};
+}
+
+/// False if one stays unknown.
+bool Launcher::load_constants(const BoundLaunch& launch) {
+    for (const auto& [name, variable] : launch.constants()) {
+        if (!variable) return false;
+        if (variable->mirror.known()) continue;
+        if (!variable->settled()) work_.gather({variable});
+        devices_.select(home);
+        variable->mirror.load(variable->base(), variable->size());
+        if (!variable->mirror.known()) return false;
+    }
+    return true;
 }
 
 LaunchPlans& Launcher::plans_for(const BoundLaunch& launch) {
@@ -206,6 +221,10 @@ cudaError_t Launcher::run_original(const LaunchCall& call, FunctionRef<void()> j
 void Launcher::commit(const BoundLaunch& launch, const ReadyPlan& plan) {
     for (std::size_t i = 0; i < plan.after.size(); ++i) {
         memory_.set_state(*launch.allocations()[i], plan.after[i]);
+        for (const std::vector<plan::Usage>& usages : plan.plan.usages) {
+            if (!usages[i].write.empty() || !usages[i].reduce.empty())
+                launch.allocations()[i]->mirror.forget();
+        }
     }
 }
 

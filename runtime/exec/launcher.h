@@ -48,6 +48,7 @@ public:
     Clones& clones() { return clones_; }
 
 private:
+    bool load_constants(const BoundLaunch& launch);
     LaunchPlans& plans_for(const BoundLaunch& launch);
     const char* plain_obstacle(const LaunchCall& call) const;
     const char* decide(const BoundLaunch& launch, LaunchPlans& plans);

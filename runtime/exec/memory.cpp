@@ -118,6 +118,12 @@ Allocation* Memory::find_variable(const void* symbol) {
     return entry->second = &found->second;
 }
 
+void Memory::forget_mirrors() {
+    for (const auto& [symbol, variable] : by_symbol_) {
+        if (variable) variable->mirror.forget();
+    }
+}
+
 void Memory::set_state(Allocation& allocation, State state) {
     const bool was_settled = allocation.settled();
     allocation.state_ = std::move(state);

@@ -14,6 +14,7 @@
 
 #include "runtime/exec/devices.h"
 #include "runtime/exec/lanes.h"
+#include "runtime/exec/mirror.h"
 #include "runtime/exec/stats.h"
 #include "runtime/plan/ownership.h"
 
@@ -44,6 +45,7 @@ public:
     std::vector<Buffer> replicas;
     /// The segments of its ownership that have been planned over since a launch was last split.
     std::size_t effort = 0;
+    Mirror mirror;
 
 private:
     friend class Memory;
@@ -80,6 +82,7 @@ public:
     Origin origin_of(const void* pointer);
     /// Null for a managed variable, and for an address that is no variable.
     Allocation* find_variable(const void* symbol);
+    void forget_mirrors();
     bool holds_heap_memory() const { return by_base_.size() > variable_count_; }
 
     void set_state(Allocation& allocation, State state);

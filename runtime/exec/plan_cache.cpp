@@ -35,7 +35,7 @@ bool PlanCache::Entry::same_but_for_arguments(const BoundLaunch& launch) const {
 }
 
 LaunchPlans* PlanCache::find(const BoundLaunch& launch) {
-    std::vector<char> arguments = launch.argument_bytes();
+    std::vector<char> arguments = launch.launch_values();
     auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
         return entry.arguments == arguments && entry.same_but_for_arguments(launch);
     });
@@ -62,7 +62,7 @@ LaunchPlans& PlanCache::add(const BoundLaunch& launch, LaunchPlans plans) {
     std::vector<State> states;
     for (const Allocation* allocation : launch.allocations()) states.push_back(allocation->state());
     entries_.push_front({launch.grid(), launch.block(), launch.pointers(), std::move(states),
-                         launch.argument_bytes(), std::move(plans)});
+                         launch.launch_values(), std::move(plans)});
     return entries_.front().plans;
 }
 

@@ -45,6 +45,7 @@ cudaError_t StreamWork::run_copy(ProgramStream stream, const Touch& to, const To
     for (const Touch* touch : {&to, &from}) {
         Allocation* const allocation = memory_.find(touch->pointer);
         if (!allocation) continue;
+        if (touch == &to) allocation->mirror.forget();
         const plan::ClippedBox bytes =
             plan::clip(touch->box, offset_in(*allocation, touch->pointer), allocation->size());
         // Data that keeps passing through home would not stay distributed.
@@ -135,6 +136,7 @@ bool StreamWork::set_in_place(const void* to, int value, std::size_t size) {
 void StreamWork::gather_all() {
     gather(memory_.unsettled());
     memory_.cancel_all_credit();
+    memory_.forget_mirrors();
 }
 
 void StreamWork::simplify(Allocation& allocation) {

@@ -42,9 +42,10 @@ public:
     void gather_all();
     /// Gathers an allocation whose ownership has grown too intricate to go on planning with.
     void simplify(Allocation& allocation);
+    /// Makes home the only holder of these.
+    void gather(const std::vector<Allocation*>& allocations);
 
 private:
-    void gather(const std::vector<Allocation*>& allocations);
     Allocation* heap_allocation(const void* pointer, std::size_t size);
 
     Lanes& lanes_;

@@ -41,7 +41,8 @@ std::vector<Usage> usages_by_leader(const std::vector<Usage>& usages, const GpuL
 }  // namespace
 
 std::vector<Box> LaunchRequest::boxes(const Partition& partition) const {
-    return boxes_of(footprint, {arguments, grid, block, partition.begin, partition.end});
+    return boxes_of(footprint, {arguments, grid, block, partition.begin, partition.end,
+                                constants.data(), constants.size()});
 }
 
 ClippedBox LaunchRequest::clip(const Box& box) const {

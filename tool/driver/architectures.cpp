@@ -51,6 +51,7 @@ bool reduce_alike(const Kernel& a, const Kernel& b) {
 void merge(Array& array, const Array& other) {
     array.store_unit = std::gcd(array.store_unit, other.store_unit);
     array.compared |= other.compared;
+    array.in_footprint |= other.in_footprint;
     for (auto maps : {&Array::may_read, &Array::may_write, &Array::reduce}) {
         for (const analysis::AccessMap& map : other.*maps) {
             const auto same = [&](const auto& known) {

@@ -73,7 +73,8 @@ std::string array_description(const analysis::Array& array, const ArraySource& s
     } else {
         out << "{}";
     }
-    out << ", " << (array.compared ? "true" : "false") << "}";
+    out << ", " << (array.compared ? "true" : "false") << ", "
+        << (array.in_footprint ? "true" : "false") << "}";
     return text;
 }
 

@@ -45,6 +45,8 @@ struct Array {
     /// The kernel orders or subtracts this pointer and another one so marked. That means the same
     /// on a replica only if both point into one allocation.
     bool compared;
+    /// The footprint function reads this __constant__ variable, from Launch::constants.
+    bool in_footprint;
 };
 
 struct Kernel {

@@ -59,6 +59,11 @@ Range is_negative(Range a);
 /// The iterations k, counted from 0, that a loop begins if it goes on while `k * step <= room`.
 Range iterations(Range room, Range step);
 
+/// The signed integers of `size` bytes in a __constant__ variable: the one at `offset`, and unless
+/// `stride` is 0, those at each multiple of it further on.
+Range constant_values(const Launch& launch, const char* name, std::size_t size, std::size_t offset,
+                      std::size_t stride);
+
 bool within(Range a, Int lo, Int hi);
 
 /// IEEE arithmetic that the user's compiler flags cannot change. A float is held in a double and
