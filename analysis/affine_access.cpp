@@ -258,7 +258,12 @@ private:
         const bool follows_x = is_affine(x) && terms_.is_predictable(x);
 
         if (w.degree() == 0 && is_quotient(term)) return is_rest(x - w * id);
-        if (w.degree() == 0 && follows_x) {
+        const auto counterpart = resolver_.counterpart(id).as_term();
+        const bool has_counterpart = counterpart && wanted_.count(*counterpart);
+        // Only pieces keep `(i + 1) % 1000` from being the whole array in the last partition.
+        const bool may_be_border = wanted_.count(id) && !has_counterpart &&
+                                   term.varies_with_block && w.constant_part() > few_values;
+        if (w.degree() == 0 && follows_x && !may_be_border) {
             // Projection forgets where in its period a partition lies, which the evaluator knows.
             if (term.varies_with_block && w.constant_part() > 32) stand_in(id);
             const Polynomial q = resolver_.counterpart(id);
@@ -266,8 +271,7 @@ private:
         }
         stand_in(id);
         if (is_quotient(term)) return {};
-        const auto quotient = resolver_.counterpart(id).as_term();
-        if (!follows_x || (quotient && wanted_.count(*quotient))) return is_rest(id);
+        if (!follows_x || has_counterpart) return is_rest(id);
 
         const Int first = rounds_down(term) ? -1 : 0;
         std::vector<Constraint> pieces = {all({nonnegative(first * w - x - Int(1)), is_rest(id)}),

@@ -179,6 +179,8 @@ private:
     std::optional<Cause> why_wide(const AffineAccess& access, const std::vector<Box>& boxes) const {
         const auto is_tied = [&](const std::vector<Limit>& limits) {
             return llvm::any_of(limits, [&](const Limit& limit) {
+                // A limit that far off comes from the range of a type.
+                if (magnitude(limit.numerator.constant_part()) > signed_range(31).hi) return false;
                 return llvm::any_of(limit.numerator.terms(), [&](TermId id) {
                     return terms_[id].varies_with_block &&
                            terms_.is_predictable(terms_[id].operands[0]);

@@ -1,5 +1,4 @@
 // The part of Symbolic that follows integers loaded from memory that a launch cannot change.
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -27,8 +26,8 @@ std::optional<Polynomial> Symbolic::loaded_value(const llvm::LoadInst& load, con
         return std::nullopt;
     if (const auto range = table_range(load)) return opaque(&load, scope, range);
 
-    const auto* object = llvm::getUnderlyingObject(load.getPointerOperand());
-    if (!llvm::isa<llvm::GlobalVariable>(object)) return std::nullopt;
+    if (!llvm::isa_and_present<llvm::GlobalVariable>(sole_object(load.getPointerOperand())))
+        return std::nullopt;
     const Polynomial address = value(load.getPointerOperand(), scope);
     for (const TermId id : address.terms())
         if (terms_[id].is_pointer && address.coefficient({id}) == 1)

@@ -1,5 +1,6 @@
 #include "analysis/tables.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -25,7 +26,7 @@ public:
     const std::optional<Range>& range() const { return range_; }
 
     bool add_variable(const llvm::Value* object) {
-        const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object);
+        const auto* variable = llvm::dyn_cast_if_present<llvm::GlobalVariable>(object);
         if (!variable || !variable->isConstant() || !variable->hasDefinitiveInitializer() ||
             !is_aligned(variable->getAlign()))
             return false;
@@ -40,11 +41,13 @@ public:
 
     bool add_local(const llvm::AllocaInst& local) {
         if (!is_aligned(local.getAlign())) return false;
-        for (llvm::SmallVector<const llvm::Value*> pointers = {&local}; !pointers.empty();) {
-            const llvm::Value* pointer = pointers.pop_back_val();
+        llvm::SmallSetVector<const llvm::Value*, 8> pointers;
+        pointers.insert(&local);
+        for (std::size_t seen = 0; seen < pointers.size();) {
+            const llvm::Value* pointer = pointers[seen++];
             for (const llvm::User* user : pointer->users()) {
-                if (llvm::isa<llvm::GetElementPtrInst>(user))
-                    pointers.push_back(user);
+                if (llvm::isa<llvm::GetElementPtrInst, llvm::PHINode>(user))
+                    pointers.insert(user);
                 else if (!add_written(*user, pointer))
                     return false;
             }
@@ -63,7 +66,9 @@ private:
     void add(Int value) { range_ = hull(range_.value_or(value), value); }
 
     bool add_written(const llvm::User& user, const llvm::Value* pointer) {
-        if (llvm::isa<llvm::LoadInst, llvm::LifetimeIntrinsic, llvm::AssumeInst>(user)) return true;
+        if (llvm::isa<llvm::LoadInst, llvm::ICmpInst, llvm::LifetimeIntrinsic, llvm::AssumeInst>(
+                user))
+            return true;
         if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&user))
             return is_aligned(store->getAlign()) && add(store->getValueOperand());
 
@@ -75,7 +80,7 @@ private:
             return false;
         if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(block))
             return is_aligned(copy->getSourceAlign()) &&
-                   add_variable(llvm::getUnderlyingObject(copy->getRawSource()));
+                   add_variable(sole_object(copy->getRawSource()));
         const auto* fill = llvm::dyn_cast<llvm::MemSetInst>(block);
         const auto* byte = fill ? llvm::dyn_cast<llvm::ConstantInt>(fill->getValue()) : nullptr;
         add(Int(0));
@@ -90,11 +95,17 @@ private:
 
 }  // namespace
 
+const llvm::Value* sole_object(const llvm::Value* pointer) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(pointer, objects);
+    return objects.size() == 1 ? objects.front() : nullptr;
+}
+
 std::optional<Range> table_range(const llvm::LoadInst& load) {
     Entries entries(load);
     if (!load.getType()->isIntegerTy() || !entries.is_aligned(load.getAlign())) return std::nullopt;
-    const llvm::Value* object = llvm::getUnderlyingObject(load.getPointerOperand());
-    const auto* local = llvm::dyn_cast<llvm::AllocaInst>(object);
+    const llvm::Value* object = sole_object(load.getPointerOperand());
+    const auto* local = llvm::dyn_cast_if_present<llvm::AllocaInst>(object);
     if (!(local ? entries.add_local(*local) : entries.add_variable(object))) return std::nullopt;
     return entries.range();
 }

@@ -8,9 +8,14 @@
 
 namespace llvm {
 class LoadInst;
-}
+class Value;
+}  // namespace llvm
 
 namespace gpupart::analysis {
+
+/// The variable, argument or loaded pointer that a pointer is derived from; null if there are
+/// several.
+const llvm::Value* sole_object(const llvm::Value* pointer);
 
 /// For an integer from a const array, or from a local one that only constants are stored to.
 std::optional<Range> table_range(const llvm::LoadInst& load);

@@ -37,7 +37,7 @@ struct LaunchRequest {
     FootprintFunction footprint;
     std::vector<Binding> arrays;
     std::vector<BoundAllocation> allocations;
-    std::vector<Constant> constants = {};
+    std::vector<ConstantVariable> constants = {};
 
     Partition whole_grid() const { return {{0, 0, 0}, grid, grid}; }
     std::vector<Box> boxes(const Partition& partition) const;

@@ -33,7 +33,7 @@ Range constant_values(const Launch& launch, const char* name, std::size_t size, 
                       std::size_t stride) {
     std::optional<Range> values;
     for (std::size_t i = 0; i < launch.constant_count; i++) {
-        const Constant& variable = launch.constants[i];
+        const ConstantVariable& variable = launch.constants[i];
         if (std::strcmp(variable.name, name) != 0) continue;
         for (std::size_t at = offset; at + size <= variable.size; at += stride) {
             const Int value = load(variable.bytes + at, size);

@@ -4,10 +4,10 @@
 #define TIMES_5(f, i) f(5 * (i)) f(5 * (i) + 1) f(5 * (i) + 2) f(5 * (i) + 3) f(5 * (i) + 4)
 #define TIMES_20(f, i) \
     TIMES_5(f, 4 * (i)) TIMES_5(f, 4 * (i) + 1) TIMES_5(f, 4 * (i) + 2) TIMES_5(f, 4 * (i) + 3)
-#define TIMES_100(f, i)                                                        \
-    TIMES_20(f, 5 * (i))                                                       \
-    TIMES_20(f, 5 * (i) + 1) TIMES_20(f, 5 * (i) + 2) TIMES_20(f, 5 * (i) + 3) \
-        TIMES_20(f, 5 * (i) + 4)
+#define TIMES_100(f, i)      \
+    TIMES_20(f, 5 * (i))     \
+    TIMES_20(f, 5 * (i) + 1) \
+    TIMES_20(f, 5 * (i) + 2) TIMES_20(f, 5 * (i) + 3) TIMES_20(f, 5 * (i) + 4)
 #define TIMES_500(f) TIMES_100(f, 0) TIMES_100(f, 1) TIMES_100(f, 2) TIMES_100(f, 3) TIMES_100(f, 4)
 
 // CHECK-LABEL: 'clamped_accesses' is split
@@ -29,9 +29,11 @@ __global__ void clamped_accesses(const float* in, float* out, int n) {
 // CHECK-LABEL: 'nested_loops' is split: writes 'out'{{$}}
 // CHECK: must write: {{.*}} out[block_x, {{(k[0-9]*, ){11}k[0-9]*}}] :
 __global__ void nested_loops(float* out, int n) {
-    LOOP(a, (int)blockIdx.x)
-    LOOP(b, at_a) LOOP(c, at_b) LOOP(d, at_c) LOOP(e, at_d) LOOP(f, at_e) LOOP(g, at_f)
-        LOOP(h, at_g) LOOP(i, at_h) LOOP(j, at_i) LOOP(k, at_j) LOOP(l, at_k) out[at_l] = 0;
+    // clang-format off
+    LOOP(a, (int)blockIdx.x) LOOP(b, at_a) LOOP(c, at_b) LOOP(d, at_c) LOOP(e, at_d) LOOP(f, at_e)
+    LOOP(g, at_f) LOOP(h, at_g) LOOP(i, at_h) LOOP(j, at_i) LOOP(k, at_j) LOOP(l, at_k)
+        out[at_l] = 0;
+    // clang-format on
 }
 
 #define TANGLED(i, outer, step)                                   \
@@ -42,12 +44,12 @@ __global__ void nested_loops(float* out, int n) {
 // CHECK-LABEL: 'tangled_loops' is split
 // CHECK-NEXT: widened at {{.*}}: the analysis ran past its budget at this write to 'out'
 __global__ void tangled_loops(float* out, int n, int m) {
-    TANGLED(a, (int)blockIdx.x, 1)
-    TANGLED(b, a, 2) TANGLED(c, b, 3) TANGLED(d, c, 1) TANGLED(e, d, 2) TANGLED(f, e, 3) TANGLED(
-        g, f, 1) TANGLED(h, g, 2) TANGLED(i, h, 3) TANGLED(j, i, 1) TANGLED(k, j, 2) TANGLED(l, k,
-                                                                                             3)
-        out[2 * a + 3 * b + 4 * c + 5 * d + 6 * e + 7 * f + 8 * g + 9 * h + i + 2 * j + 3 * k + l] =
-            0;
+    // clang-format off
+    TANGLED(a, (int)blockIdx.x, 1) TANGLED(b, a, 2) TANGLED(c, b, 3) TANGLED(d, c, 1)
+    TANGLED(e, d, 2) TANGLED(f, e, 3) TANGLED(g, f, 1) TANGLED(h, g, 2) TANGLED(i, h, 3)
+    TANGLED(j, i, 1) TANGLED(k, j, 2) TANGLED(l, k, 3)
+        out[2 * a + 3 * b + 4 * c + 5 * d + 6 * e + 7 * f + 8 * g + 9 * h + i + j + k + l] = 0;
+    // clang-format on
 }
 
 // CHECK-LABEL: 'periodic_27_points' is split: reads 'in'; writes 'out'{{$}}

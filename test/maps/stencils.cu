@@ -63,6 +63,13 @@ __global__ void periodic(const float* in, float* out, int n) {
     if (i < n) out[i] = in[(i + 1) % n] + in[i == 0 ? n - 1 : i - 1];
 }
 
+// CHECK-LABEL: 'constant_period' is split
+// CHECK: may read: {{.*}} in[-1023 + gx] : 1023 <= gx <= 2046
+__global__ void constant_period(const float* in, float* out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = in[(i + 1) & 1023];
+}
+
 // CHECK-LABEL: 'clamped' is split
 // CHECK: may read: {{.*}} in[2 + gx] : gx <= -3 + n; {{.*}} -> in[-1 + n] : -2 + n <= gx < n }
 __global__ void clamped(const float* in, float* out, int n) {

@@ -19,8 +19,8 @@ void expect_shift(int by, cudaStream_t stream = nullptr) {
     REQUIRE(holds(out, [by](int i) { return seed((i + by) % n); }));
 }
 
-// Three quarters of the input go out and of the output come back, and the variable goes to three.
-// SCENARIO initialiser: split shift; moved <= 2 * 750 * 4 + 3 * 4
+// Home keeps 256 elements. The others go out and come back, with the variable and a border.
+// SCENARIO initialiser: split shift; moved <= 2 * 744 * 4 + 3 * 4 + 2 * 3 * 4
 void initialiser() { expect_shift(3); }
 
 // The same buffers and arguments each time, so only the variable tells the plans apart.
@@ -83,7 +83,7 @@ __global__ void filter(const int* in, int* out) {
     out[i] = sum;
 }
 
-// SCENARIO table: split filter; moved <= 2 * 750 * 4 + 3 * 8 + 3 * 7 * 4
+// SCENARIO table: split filter; moved <= 2 * 744 * 4 + 3 * 8 + 3 * 7 * 4
 void table() {
     OK(cudaMemcpyToSymbol(taps, Ints{-2, 5}.data(), sizeof(taps)));
     int *in = seeded(), *out = allocate();

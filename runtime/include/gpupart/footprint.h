@@ -24,7 +24,7 @@ struct Dim3 {
 };
 
 /// What a __constant__ variable holds during a launch.
-struct Constant {
+struct ConstantVariable {
     const char* name;
     const char* bytes;
     std::size_t size;
@@ -32,10 +32,10 @@ struct Constant {
 
 /// The launch values of one partition.
 struct Launch {
-    void* const* arguments;     ///< As the program passed them: pointers are home addresses.
-    Dim3 grid, block;           ///< Of the whole launch.
-    Dim3 begin, end;            ///< The partition holds the blocks in [begin, end), at least one.
-    const Constant* constants;  ///< Those of the arrays that are marked `in_footprint`.
+    void* const* arguments;  ///< As the program passed them: pointers are home addresses.
+    Dim3 grid, block;        ///< Of the whole launch.
+    Dim3 begin, end;         ///< The partition holds the blocks in [begin, end), at least one.
+    const ConstantVariable* constants;  ///< Those of the arrays that are marked `in_footprint`.
     std::size_t constant_count;
 
     /// The value that lies `offset` bytes into an argument.
