@@ -64,7 +64,7 @@ __global__ void periodic(const float* in, float* out, int n) {
 }
 
 // CHECK-LABEL: 'constant_period' is split
-// CHECK: may read: {{.*}} in[-1023 + gx] : 1023 <= gx <= 2046
+// CHECK: may read: {{.*}} [rem, gx = 1023 + rem] -> in[rem]; [rem, gx = -1 + rem] -> in[rem] }
 __global__ void constant_period(const float* in, float* out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = in[(i + 1) & 1023];
