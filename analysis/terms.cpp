@@ -17,7 +17,7 @@ struct Operation {
     Range (*evaluate)(Range, Range);
 };
 
-const std::array<Operation, 12> operations = {{
+constexpr std::array<Operation, 12> operations = {{
     {TermKind::least, "least", gpupart::least},
     {TermKind::greatest, "greatest", gpupart::greatest},
     {TermKind::quotient, "quotient", gpupart::quotient},

@@ -7,8 +7,6 @@
 namespace gpupart {
 namespace {
 
-const Range everything(-unbounded, unbounded);
-
 bool is_open(Int end) { return end <= -unbounded || end >= unbounded; }
 bool is_single(Range a) { return a.lo == a.hi; }
 Int magnitude(Range a) { return greatest(-a.lo, a.hi); }
@@ -57,7 +55,7 @@ void for_each_block(Range a, Visit visit) {
 /// Bounds a bitwise operation exactly: within a pair of blocks each bit is either fixed or free.
 template <typename Operation>
 Range bitwise(Range a, Range b, Operation operation) {
-    if (is_open(magnitude(a)) || is_open(magnitude(b))) return everything;
+    if (is_open(magnitude(a)) || is_open(magnitude(b))) return {-unbounded, unbounded};
     Int lo = unbounded;
     Int hi = -unbounded;
     for_each_block(a, [&](Int x, Int x_free) {

@@ -24,6 +24,7 @@ __global__ void clamped_accesses(const float* in, float* out, int n) {
     out[y * n + x] = sum;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these macros declare their first argument.
 #define LOOP(i, outer) for (int i = 0, at_##i = (outer) * n; i < n; i++, at_##i++)
 
 // CHECK-LABEL: 'nested_loops' is split: writes 'out'{{$}}
@@ -39,6 +40,7 @@ __global__ void nested_loops(float* out, int n) {
 #define TANGLED(i, outer, step)                                   \
     for (int i = (outer) / 2; i < min(n, m + (outer)); i += step) \
         if (i % (step + 2) != 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Each loop's bounds and guard depend on the loop around it.
 // CHECK-LABEL: 'tangled_loops' is split

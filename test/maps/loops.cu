@@ -1,6 +1,9 @@
 // Loops, and the variables that change in them.
 // RUN: gpupart --explain %s | FileCheck %s --implicit-check-not=widened
 
+// Products of 32 bits as pointer offsets are among the forms under test.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
+
 // CHECK-LABEL: 'grid_stride' is split
 // CHECK: must write: {{.*}} a[k, gx] : gx < n - product }
 // CHECK-NEXT: strides in bytes: 4 * block_dim_x * grid_dim_x, 4{{$}}
@@ -100,3 +103,5 @@ __global__ void early_exit(const int* in, int* out, int n) {
         out[row * n + i] = 0;
     }
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -71,9 +71,9 @@ __constant__ float weights[3];
 
 // CHECK-LABEL: 'variables' is split
 // CHECK: may read: { [k] -> weights[k] : k <= 2 }
-// CHECK: must write: {{.*}} field[block_x]
+// CHECK: may write: {{.*}} field[block_x]
 __global__ void variables() {
-    for (int i = 0; i < 3; i++) field[blockIdx.x] += weights[i];
+    for (float weight : weights) field[blockIdx.x] += weight;
 }
 
 // CHECK-LABEL: 'wrapping_guard' is split

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <ostream>
 #include <random>
+#include <string_view>
 #include <utility>
 
 namespace gpupart {
@@ -32,7 +33,7 @@ std::ostream& operator<<(std::ostream& out, const Operation& operation) {
     return out << operation.name;
 }
 
-const Operation operations[] = {
+constexpr Operation operations[] = {
     {"sum", [](Range a, Range b) { return a + b; }, [](Int a, Int b) { return a + b; }, true},
     {"difference", [](Range a, Range b) { return a - b; }, [](Int a, Int b) { return a - b; },
      true},
@@ -58,7 +59,7 @@ class RangeOperation : public testing::TestWithParam<Operation> {};
 
 TEST_P(RangeOperation, HoldsEveryValueAndIsExactOnSingleOnes) {
     const Operation& operation = GetParam();
-    std::mt19937 random(1);
+    std::mt19937 random(std::hash<std::string_view>()(operation.name));
     const auto draw = [&random] {
         const Int first = Int(random() % 81) - 40;
         return Range(first, first + (random() % 3 == 0 ? 0 : random() % 20));
