@@ -13,6 +13,8 @@ find_library(GPUPART_CLANG_LIBRARY clang-cpp HINTS ${LLVM_LIBRARY_DIRS} REQUIRED
 find_program(GPUPART_CLANG clang++ HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 add_library(gpupart_clang INTERFACE)
 target_link_libraries(gpupart_clang INTERFACE ${GPUPART_CLANG_LIBRARY} gpupart_llvm)
+# Once it inlines Clang's lazily loaded pointers, GCC sees a null call that cannot happen.
+target_compile_options(gpupart_clang INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 
 find_path(GPUPART_ISL_INCLUDE_DIR isl/cpp.h REQUIRED)
 find_library(GPUPART_ISL_LIBRARY isl REQUIRED)
