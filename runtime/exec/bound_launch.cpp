@@ -174,8 +174,8 @@ void BoundLaunch::observe(const plan::LaunchPlan& plan, DeviceId device) const {
                                                          : write;
         list.add(base, plan::clip(box, reach, 2 * reach).region.hull().shifted(-reach));
     }
-    footprint_observer(
-        {kernel_.name, read.sorted(), write.sorted(), must_write.sorted(), reduce.sorted()});
+    footprint_observer({kernel_.name, read.sorted(), write.sorted(), must_write.sorted(),
+                        reduce.sorted(), device});
 }
 
 }  // namespace gpupart::exec

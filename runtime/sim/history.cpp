@@ -35,15 +35,16 @@ bool Clock::covers(const Clock& other) const {
     return true;
 }
 
-std::optional<Race> History::find_race(AccessKind kind, const Runs& runs,
-                                       const Clock& clock) const {
+std::optional<Race> History::find_race(AccessKind kind, const Runs& runs, const Clock& clock,
+                                       std::uint64_t whole_launch) const {
     for (const Lane& lane : lanes_) {
         std::uint64_t known = clock[lane.stream];
         if (lane.last_tick <= known || !conflict(kind, lane.kind)) continue;
         for (Run run : runs)
             for (auto span = first_reaching(lane.spans, run.begin);
                  span != lane.spans.end() && span->first < run.end; ++span)
-                if (span->second.operation->tick > known)
+                if (span->second.operation->tick > known &&
+                    (whole_launch == 0 || span->second.operation->whole_launch != whole_launch))
                     return Race{span->second.operation, lane.kind,
                                 std::max(run.begin, span->first)};
     }

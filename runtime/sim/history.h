@@ -39,6 +39,7 @@ struct Operation {
     int gpu;
     std::size_t stream;  ///< Its place in a clock.
     std::uint64_t tick;
+    std::uint64_t whole_launch = 0;  ///< Numbers the launch that it is a partition of, if any.
 };
 
 using OperationRef = std::shared_ptr<const Operation>;
@@ -51,8 +52,10 @@ struct Race {
 
 class History {
 public:
-    /// A remembered access that conflicts with this one and that `clock` does not cover.
-    std::optional<Race> find_race(AccessKind kind, const Runs& runs, const Clock& clock) const;
+    /// A remembered access that conflicts with this one and that `clock` does not cover. Those
+    /// by partitions of `whole_launch` do not count.
+    std::optional<Race> find_race(AccessKind kind, const Runs& runs, const Clock& clock,
+                                  std::uint64_t whole_launch = 0) const;
 
     void record(AccessKind kind, const Runs& runs, const OperationRef& operation);
 

@@ -154,13 +154,13 @@ const Clock& Machine::catch_up(Stream& stream) {
     return stream.clock;
 }
 
-Work Machine::enqueue(Stream& stream, std::string name) {
+Work Machine::enqueue(Stream& stream, std::string name, std::uint64_t whole_launch) {
     catch_up(stream);
     std::uint64_t tick = ++ticks_[stream.slot];
     stream.clock.set(stream.slot, tick);
     publish(stream);
-    return {std::make_shared<Operation>(
-                Operation{std::move(name), stream.name, stream.gpu, stream.slot, tick}),
+    return {std::make_shared<Operation>(Operation{std::move(name), stream.name, stream.gpu,
+                                                  stream.slot, tick, whole_launch}),
             stream.clock};
 }
 
@@ -192,7 +192,10 @@ cudaError_t Machine::query(int gpu, const Clock& clock, bool& queried) {
 void Machine::touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs) {
     if (runs.empty()) return;
     allocation.history.forget(host_);
-    if (auto race = allocation.history.find_race(kind, runs, work.clock))
+    // Partitions on one GPU share its variables, as the blocks of the original kernel did.
+    std::uint64_t whole_launch =
+        allocation.kind == MemoryKind::variable ? work.operation->whole_launch : 0;
+    if (auto race = allocation.history.find_race(kind, runs, work.clock, whole_launch))
         report_race(*race, allocation, describe(*work.operation, kind));
     allocation.history.record(kind, runs, work.operation);
     host_guard.watch(allocation);

@@ -95,6 +95,7 @@ public:
     std::vector<Gpu> gpus;
     std::deque<Pool> pools;
     Statistics statistics;
+    std::uint64_t whole_launches = 0;  ///< That the runtime has announced partitions of.
     HostGuard host_guard;
     std::list<Capture> captures;
     const char* call = "";  ///< The CUDA function that is running.
@@ -126,7 +127,7 @@ public:
 
     /// Orders the stream after all that its next operation waits for without being told.
     const Clock& catch_up(Stream& stream);
-    Work enqueue(Stream& stream, std::string name);
+    Work enqueue(Stream& stream, std::string name, std::uint64_t whole_launch = 0);
     void wait(Stream& stream, const Clock& clock);
     /// The host waits for work of the GPU, and so learns of a fault there.
     cudaError_t synchronize(int gpu, const Clock& clock);

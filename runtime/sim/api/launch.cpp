@@ -48,7 +48,9 @@ cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest&
     Machine& machine = call.machine;
     Stream& stream = call.stream(request.stream);
     cudaError_t& fault = machine.gpus[stream.gpu].fault;
-    Work work = machine.enqueue(stream, text("kernel '", kernel.name, "'"));
+    if (footprint && footprint->partition == 0) ++machine.whole_launches;
+    Work work = machine.enqueue(stream, text("kernel '", kernel.name, "'"),
+                                footprint ? machine.whole_launches : 0);
     if (fault != cudaSuccess) return cudaSuccess;
 
     Allocation* workspace = nullptr;

@@ -59,6 +59,15 @@ struct Access {
     }
 };
 
+TEST(History, ExcusesOnlyPartitionsOfTheSameLaunch) {
+    History history;
+    history.record(AccessKind::write, {{0, 4}},
+                   std::make_shared<Operation>(Operation{"", "", 0, 0, 1, 7}));
+    EXPECT_FALSE(history.find_race(AccessKind::write, {{0, 4}}, {}, 7).has_value());
+    EXPECT_TRUE(history.find_race(AccessKind::write, {{0, 4}}, {}, 8).has_value());
+    EXPECT_TRUE(history.find_race(AccessKind::write, {{0, 4}}, {}).has_value());
+}
+
 TEST(History, FindsARaceExactlyWhenSomeEarlierAccessIsUnordered) {
     constexpr std::size_t streams = 4;
     std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose.
