@@ -27,6 +27,7 @@ add_library(gpupart_analysis STATIC
   survey.cpp
   tables.cpp
   terms.cpp
+  unroll.cpp
   values.cpp
   # The evaluator of generated code also gives the ranges that hold in every launch.
   ${PROJECT_SOURCE_DIR}/runtime/range/range.cpp)

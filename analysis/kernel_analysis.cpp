@@ -52,7 +52,7 @@ public:
     bool has_regular_loops() const { return symbolic_.has_regular_loops(); }
 
     void run(const std::vector<MemoryAccess>& accesses) {
-        SiteFinder finder(pointers_, symbolic_, terms_);
+        SiteFinder finder(pointers_, symbolic_, resolver_, terms_);
         const Budget locating = budget_.share(locating_time);
         for (const MemoryAccess& access : accesses)
             if (const auto cause = locating.is_spent() ? Cause::budget : finder.locate(access))
@@ -119,7 +119,8 @@ private:
     }
 
     void widen_to_whole(const MemoryAccess& access, Cause cause) {
-        const std::set<ArrayIndex>& arrays = pointers_.origins(access.pointer).arrays;
+        const std::set<ArrayIndex> arrays =
+            access.targets(pointers_.origins(access.pointer).arrays);
         remark(cause, access.kind, arrays, *access.instruction);
         for (const ArrayIndex index : arrays) {
             footprints_[index].add_whole(access.kind);

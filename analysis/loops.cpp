@@ -8,6 +8,7 @@ namespace {
 
 /// A step past this is that of a value which is not an index.
 constexpr Int max_drift = Int(1) << 24;
+constexpr Int few_iterations = 64;
 
 /// `value` with the wraps that vary with `counter` taken to do nothing, as `checks` then says.
 Polynomial without_wraps(const Polynomial& value, TermId counter, const TermTable& terms,
@@ -110,6 +111,7 @@ std::optional<Symbolic::LinearTest> Symbolic::linear_test(ConditionId test, Term
 /// test wraps in the iterations up to it, which the evaluator can check.
 void Symbolic::bound_counter(const Scope* scope) {
     std::optional<Bound> best;
+    Int most = unbounded;
     for (const ConditionId conjunct : terms_.conjuncts(goes_on(scope))) {
         const auto test = linear_test(conjunct, scope->counter);
         if (!test || (!test->is_inequality && test->step != Int(1))) continue;
@@ -119,8 +121,15 @@ void Symbolic::bound_counter(const Scope* scope) {
         for (const Assumption& check : test->no_wrap)
             bound.checks.insert(
                 {check.value.substitute(scope->counter, bound.upper), check.lo, check.hi});
+        const bool is_sure = llvm::all_of(bound.checks, [&](const Assumption& check) {
+            return within(terms_.range(check.value), check.lo, check.hi);
+        });
+        if (is_sure) most = least(most, terms_.range(bound.upper).hi);
         if (!best || !terms_.is_predictable(best->upper)) best = std::move(bound);
     }
+    // A test against a constant, as in `++k != 3`, may end the loop long before the chosen one.
+    if (best && most <= few_iterations && terms_.range(best->upper).hi > most)
+        best = Bound{Int(0), most, {}};
     terms_[scope->counter].bound = std::move(best);
 }
 

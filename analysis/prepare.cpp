@@ -5,6 +5,7 @@
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/MemorySSA.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -22,12 +23,14 @@
 #include <llvm/Transforms/Utils/Mem2Reg.h>
 
 #include "analysis/kernel_analysis.h"
+#include "analysis/unroll.h"
 
 namespace gpupart::analysis {
 namespace {
 
 constexpr unsigned max_instructions = 100000;
 constexpr unsigned max_clean_up_rounds = 6;
+constexpr unsigned max_unrolled_loops = 16;
 constexpr llvm::StringLiteral too_large_attribute = "gpupart-too-large";
 constexpr llvm::StringLiteral note_tag = "dereferenceable";
 constexpr llvm::StringLiteral write_metadata = "gpupart.write";
@@ -43,12 +46,20 @@ public:
         analyses_.registerPass([] { return llvm::TargetLibraryAnalysis(); });
         analyses_.registerPass([] { return llvm::TargetIRAnalysis(); });
         analyses_.registerPass([] { return llvm::MemorySSAAnalysis(); });
+        analyses_.registerPass([] { return llvm::ScalarEvolutionAnalysis(); });
     }
 
     template <typename Pass>
     void run(Pass pass, llvm::Function& function) {
         pass.run(function, analyses_);
         analyses_.clear();
+    }
+
+    bool unroll_a_loop(llvm::Function& kernel) {
+        run(llvm::LoopSimplifyPass(), kernel);
+        const bool changed = unroll_table_loop(kernel, analyses_);
+        analyses_.clear();
+        return changed;
     }
 
 private:
@@ -206,6 +217,15 @@ void note_grid_reads(llvm::Function& kernel) {
     }
 }
 
+void promote_locals(llvm::Function& kernel, Passes& passes) {
+    for (unsigned round = 0; round < max_clean_up_rounds; round++) {
+        passes.run(llvm::SROAPass(llvm::SROAOptions::ModifyCFG), kernel);
+        passes.run(llvm::InstSimplifyPass(), kernel);
+        const bool lost_blocks = llvm::removeUnreachableBlocks(kernel);
+        if (!forward_parameter_copies(kernel) && !lost_blocks && round > 0) break;
+    }
+}
+
 void prepare_kernel(llvm::Function& kernel, Passes& passes) {
     inline_calls(kernel);
     if (is_too_large(kernel)) return;
@@ -214,12 +234,9 @@ void prepare_kernel(llvm::Function& kernel, Passes& passes) {
     copy_parameters(kernel);
     passes.run(llvm::PromotePass(), kernel);
     note_accesses(kernel);
-    for (unsigned round = 0; round < max_clean_up_rounds; round++) {
-        passes.run(llvm::SROAPass(llvm::SROAOptions::ModifyCFG), kernel);
-        passes.run(llvm::InstSimplifyPass(), kernel);
-        const bool lost_blocks = llvm::removeUnreachableBlocks(kernel);
-        if (!forward_parameter_copies(kernel) && !lost_blocks && round > 0) break;
-    }
+    promote_locals(kernel, passes);
+    for (unsigned count = 0; count < max_unrolled_loops && passes.unroll_a_loop(kernel); count++)
+        promote_locals(kernel, passes);
     note_grid_reads(kernel);
     passes.run(llvm::EarlyCSEPass(), kernel);
     llvm::removeUnreachableBlocks(kernel);

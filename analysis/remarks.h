@@ -15,7 +15,6 @@ enum class Cause {
     // Refusals after which the kernel's arrays are still all known.
     atomic_result_used,
     atomic_not_reducible,
-    atomics_mixed,
     fence,
     volatile_access,
     grid_sync,

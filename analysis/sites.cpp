@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t max_sites = 4000;
 /// How many alternatives one address may have: `cond ? a + i : b + j` has two.
 constexpr std::size_t max_cases = 16;
+constexpr Int flat_periods = 3;
+constexpr const char* period_choice = "period";
 /// How many sites back the neighbour of a field is looked for.
 constexpr std::size_t look_back = 32;
 
@@ -55,7 +57,8 @@ std::optional<Cause> SiteFinder::locate(const MemoryAccess& access) {
     if (sites_.size() >= max_sites) return Cause::budget;
     try {
         std::size_t cases = 0;
-        if (locate_cases(access, symbolic_.value_at(access.pointer, *access.instruction),
+        if (locate_cases(access,
+                         with_periods(symbolic_.value_at(access.pointer, *access.instruction)),
                          symbolic_.guard_of(*access.instruction), cases))
             return std::nullopt;
         return Cause::unknown_offset;
@@ -64,17 +67,53 @@ std::optional<Cause> SiteFinder::locate(const MemoryAccess& access) {
     }
 }
 
-/// A choice between pointers, or between addresses with strides of their own, is not a
-/// subscript.
+bool SiteFinder::has_strides(const Polynomial& value) const {
+    return varying_part(value, terms_).degree() > 2 ||
+           llvm::any_of(terms_.varying_parts(value), [&](const auto& part) {
+               return !part.first.empty() && part.second.degree() > 0 &&
+                      terms_[part.first.front()].kind != TermKind::block_index;
+           });
+}
+
+/// Writes a remainder of a flat index, as in `a[(y * nx + x + nx) % n]`, as a choice of its period.
+Polynomial SiteFinder::with_periods(const Polynomial& address) {
+    for (const TermId id : address.terms()) {
+        // The remainder of unsigned numbers arrives as a signed value, in one or two wraps.
+        const Term* term = &terms_[id];
+        for (std::optional<TermId> inner;
+             is_wrap(*term) && term->bits >= 32 && (inner = term->operands[0].as_term());)
+            term = &terms_[*inner];
+        if (term->uniform || !is_remainder(*term)) continue;
+        const Polynomial& x = term->operands[0];
+        const Polynomial& n = term->operands[1];
+        Assumptions unused;
+        if (!terms_.is_uniform(n) || n.degree() == 0 || !terms_.is_predictable(x) ||
+            !has_strides(resolver_.resolve(x, unused)))
+            continue;
+
+        // No wrap changes a value this small.
+        const ConditionId is_small = terms_.at_most(n, signed_range(32).hi);
+        Polynomial choice = id;
+        for (Int period = flat_periods; period-- > 0;) {
+            const Polynomial rest = x - period * n;
+            Term option{TermKind::select, {rest, choice}};
+            option.condition =
+                terms_.all({is_small, terms_.at_most(Int(0), rest), terms_.less(rest, n)});
+            option.function = period_choice;
+            choice = terms_.intern(std::move(option));
+        }
+        return address.substitute(id, choice);
+    }
+    return address;
+}
+
+/// A choice between pointers, or between addresses with strides of their own, is not a subscript.
 bool SiteFinder::needs_cases(const Term& choice) const {
     return choice.kind == TermKind::select &&
-           llvm::any_of(choice.operands, [&](const Polynomial& arm) {
-               return terms_.has_pointer(arm) || varying_part(arm, terms_).degree() > 2 ||
-                      llvm::any_of(terms_.varying_parts(arm), [&](const auto& part) {
-                          return !part.first.empty() && part.second.degree() > 0 &&
-                                 terms_[part.first.front()].kind != TermKind::block_index;
-                      });
-           });
+           (choice.function == period_choice ||
+            llvm::any_of(choice.operands, [&](const Polynomial& arm) {
+                return terms_.has_pointer(arm) || has_strides(arm);
+            }));
 }
 
 /// False if the address is not a known offset from one of the access's arrays.
@@ -105,8 +144,8 @@ bool SiteFinder::locate_cases(const MemoryAccess& access, const Polynomial& addr
             !std::includes(expected.arrays.begin(), expected.arrays.end(), origins.arrays.begin(),
                            origins.arrays.end()))
             continue;
-        add({access.instruction, access.kind, origins.arrays, address - id, access.size.value_or(0),
-             guard, access.is_certain && origins.arrays.size() == 1});
+        add({access.instruction, access.kind, access.targets(origins.arrays), address - id,
+             access.size.value_or(0), guard, access.is_certain && origins.arrays.size() == 1});
         return true;
     }
     // A constant is a null pointer, in a case that cannot be taken.

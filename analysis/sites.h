@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/resolver.h"
 #include "analysis/survey.h"
 #include "analysis/symbolic.h"
 
@@ -26,8 +27,8 @@ struct Site {
 
 class SiteFinder {
 public:
-    SiteFinder(PointerTracer& pointers, Symbolic& symbolic, TermTable& terms)
-        : pointers_(pointers), symbolic_(symbolic), terms_(terms) {}
+    SiteFinder(PointerTracer& pointers, Symbolic& symbolic, Resolver& resolver, TermTable& terms)
+        : pointers_(pointers), symbolic_(symbolic), resolver_(resolver), terms_(terms) {}
 
     /// Adds the sites of an access, or says why it may touch any part of its arrays.
     std::optional<Cause> locate(const MemoryAccess& access);
@@ -39,6 +40,8 @@ private:
     using Key =
         std::tuple<AccessKind, std::set<ArrayIndex>, Polynomial, std::uint64_t, ConditionId>;
 
+    bool has_strides(const Polynomial& value) const;
+    Polynomial with_periods(const Polynomial& address);
     bool needs_cases(const Term& choice) const;
     bool locate_cases(const MemoryAccess& access, const Polynomial& address, const Guard& guard,
                       std::size_t& cases);
@@ -46,6 +49,7 @@ private:
 
     PointerTracer& pointers_;
     Symbolic& symbolic_;
+    Resolver& resolver_;
     TermTable& terms_;
     std::vector<Site> sites_;
     std::map<Key, std::size_t> latest_;

@@ -203,28 +203,33 @@ private:
             cause = Cause::atomic_result_used;
         else if (!kind.reduction || atomic.type->isVectorTy() || (size != 4 && size != 8))
             cause = Cause::atomic_not_reducible;
-        else if (!set_reduction(origins, {kind.reduction, kind.type + std::to_string(8 * size)}))
-            cause = Cause::atomics_mixed;
 
         if (!cause) {
-            add({&instruction, atomic.pointer, AccessKind::reduce, size, false});
+            MemoryAccess access{&instruction, atomic.pointer, AccessKind::reduce, size, false};
+            for (const ArrayIndex index : origins.arrays)
+                access.twins[index] =
+                    entry_for(index, {kind.reduction, kind.type + std::to_string(8 * size)});
+            add(access);
             return;
         }
-        if (!origins.arrays.empty())
-            refuse(*cause, cause == Cause::atomics_mixed ? pointers_.describe(origins) : subject,
-                   instruction);
+        if (!origins.arrays.empty()) refuse(*cause, subject, instruction);
         add({&instruction, atomic.pointer, AccessKind::read, size, false});
         add({&instruction, atomic.pointer, AccessKind::write, size, false}, size);
     }
 
-    /// False if one of the arrays already has another reduction.
-    bool set_reduction(const Origins& origins, const Reduction& reduction) {
-        for (const ArrayIndex index : origins.arrays) {
-            std::optional<Reduction>& known = result_.arrays[index].reduction;
-            if (!known) known = reduction;
-            if (known->op != reduction.op || known->type != reduction.type) return false;
+    /// The entry of an array that has this reduction. The runtime sees two entries as aliases, and
+    /// keeps a launch at home if their bytes overlap.
+    ArrayIndex entry_for(ArrayIndex index, const Reduction& reduction) {
+        std::vector<Array>& arrays = result_.arrays;
+        const auto [entry, is_new] =
+            entries_.try_emplace({index, reduction.op + reduction.type}, index);
+        if (!is_new) return entry->second;
+        if (arrays[index].reduction) {
+            entry->second = arrays.size();
+            arrays.push_back(Array(arrays[index]));
         }
-        return true;
+        arrays[entry->second].reduction = reduction;
+        return entry->second;
     }
 
     /// Looks for ways in which the address of a replica could reach a result.
@@ -321,10 +326,18 @@ private:
     PointerTracer& pointers_;
     KernelAnalysis& result_;
     std::vector<MemoryAccess> accesses_;
+    std::map<std::pair<ArrayIndex, std::string>, ArrayIndex> entries_;
     bool prints_ = false;
 };
 
 }  // namespace
+
+std::set<ArrayIndex> MemoryAccess::targets(const std::set<ArrayIndex>& arrays) const {
+    std::set<ArrayIndex> result;
+    for (const ArrayIndex index : arrays)
+        result.insert(twins.count(index) ? twins.at(index) : index);
+    return result;
+}
 
 std::vector<MemoryAccess> survey_kernel(const llvm::Function& kernel, PointerTracer& pointers,
                                         KernelAnalysis& result) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analysis/kernel_analysis.h"
@@ -22,6 +24,10 @@ struct MemoryAccess {
     AccessKind kind;                    ///< Never must_write.
     std::optional<std::uint64_t> size;  ///< Unset if it may reach anywhere in the array.
     bool is_certain;                    ///< It touches all these bytes whenever it is reached.
+    /// An array has a further entry for each further kind of reduction. These are the ones meant.
+    std::map<ArrayIndex, ArrayIndex> twins = {};
+
+    std::set<ArrayIndex> targets(const std::set<ArrayIndex>& arrays) const;
 };
 
 /// Fills in the refusal, the grid reads, and the arrays without their maps.

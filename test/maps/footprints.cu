@@ -1,7 +1,7 @@
 // Subscripts of many linked variables, run under the simulator's footprint check.
 // RUN: gpupart-nvcc --sim %s -o %t
 // RUN: %check-runs --devices 3 4 --split clamped_tile periodic_flat mirrored lattice count_down \
-// RUN:   chunks -- %t
+// RUN:   chunks torus offset_table few_rows extremes -- %t
 #include <cstdio>
 #include <vector>
 
@@ -48,6 +48,34 @@ __global__ void chunks(const unsigned* in, unsigned* out, int n, int chunk) {
     for (int i = begin; i < min(begin + chunk, n); i++) out[i] = in[n - 1 - i] + i;
 }
 
+__global__ void torus(const unsigned* in, unsigned* out, int w, int h) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    int i = y * w + x, n = w * h;
+    if (x < w && y < h) out[i] = in[(i - w + n) % n] + 3 * in[unsigned(i + 3 * n - 40) % n];
+}
+
+__global__ void offset_table(const unsigned* in, unsigned* out, int w, int n) {
+    const int offsets[4] = {-1, 1, -w, w};
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < w || i >= n - w) return;
+    for (int offset : offsets) out[i] += in[i + offset];
+}
+
+__global__ void few_rows(const unsigned* in, unsigned* out, int w, int h) {
+    int y = blockIdx.x * 3, k = 0;
+    do {
+        if (y >= h) break;
+        out[y * w + threadIdx.x] += in[y * w + threadIdx.x];
+        y++;
+    } while (++k != 3);
+}
+
+__global__ void extremes(const unsigned* in, unsigned* out) {
+    atomicMin(&out[0], in[blockIdx.x]);
+    atomicMax(&out[1], in[blockIdx.x]);
+    atomicAdd(&out[2], in[blockIdx.x]);
+}
+
 int main() {
     std::vector<unsigned> values(cells);
     for (int i = 0; i < cells; i++) values[i] = i * 2654435761U;
@@ -62,6 +90,11 @@ int main() {
     lattice<<<dim3(2, 7), dim3(16, 8)>>>(b, a, width, height);
     count_down<<<8, 4>>>(a, b, width, height);
     chunks<<<13, 16>>>(b, a, cells, 7);
+    torus<<<dim3(2, 7), dim3(16, 8)>>>(a, b, width, height);
+    offset_table<<<23, 64>>>(b, a, width, cells);
+    few_rows<<<17, width>>>(a, b, width, height);
+    chunks<<<13, 16>>>(b, a, cells, 7);
+    extremes<<<40, 1>>>(b, a);
 
     if (cudaMemcpy(values.data(), a, sizeof(unsigned[cells]), cudaMemcpyDeviceToHost)) return 1;
     for (unsigned value : values) std::printf("%u\n", value);

@@ -13,7 +13,10 @@ __global__ void slot(int* tail, int* queue) { queue[atomicAdd(tail, 1)] = 0; }
 // CHECK-LABEL: 'exchange' runs on one GPU: this atomicExch on 'flag' cannot be combined
 __global__ void exchange(int* flag) { atomicExch(flag, 1); }
 
-// CHECK-LABEL: 'mixed' runs on one GPU: 'a' is updated by atomics of different kinds
+// CHECK-LABEL: 'mixed' is split: reduces into 'a'{{$}}
+// CHECK: array a of int, reduced by add on u32
+// CHECK: array a of int, reduced by max on i32
+// CHECK: offset in bytes: 4
 __global__ void mixed(int* a) {
     atomicAdd(a, 1);
     atomicMax(a + 1, 1);

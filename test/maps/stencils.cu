@@ -99,3 +99,18 @@ __global__ void overlapped(float* out, int n, int steps) {
     }
     if (computed) out[x] = 0;
 }
+
+// CHECK-LABEL: 'flat_torus' is split
+// CHECK: may read: {{.*}} in[1 + gy, gx] :
+__global__ void flat_torus(const float* in, float* out, int nx, int n) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < nx) out[y * nx + x] = in[(y * nx + x + nx) % n];
+}
+
+// CHECK-LABEL: 'table_of_rows' is split
+// CHECK: may read: {{.*}} in[-1 + block_x, thread_x]
+// CHECK: may read: {{.*}} in[1 + block_x, thread_x]
+__global__ void table_of_rows(const float* in, float* out, ptrdiff_t nx) {
+    const float* rows[2] = {in + blockIdx.x * nx - nx, in + blockIdx.x * nx + nx};
+    for (const float* row : rows) out[blockIdx.x * nx + threadIdx.x] += row[threadIdx.x];
+}

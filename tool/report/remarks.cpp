@@ -16,7 +16,8 @@ using Maps = std::vector<analysis::AccessMap> analysis::Array::*;
 std::string arrays_clause(const Kernel& kernel, llvm::StringRef verb, Maps maps) {
     std::vector<std::string> names;
     for (const analysis::Array& array : kernel.analysis.arrays) {
-        if (!(array.*maps).empty()) names.push_back("'" + array.name + "'");
+        const std::string name = "'" + array.name + "'";
+        if (!(array.*maps).empty() && !llvm::is_contained(names, name)) names.push_back(name);
     }
     if (names.empty()) return "";
     const std::string last = names.back();
