@@ -189,6 +189,8 @@ llvm::Error lower(llvm::Module& device, std::unique_ptr<llvm::Module> math,
                   const llvm::Module& host, const LoweringOptions& options) {
     take_target(device, host);
     take_target(*math, host);
+    // The library's tables are not marked constant, but they are no part of the program's memory.
+    for (GlobalVariable& table : math->globals()) table.setConstant(true);
     if (llvm::Linker::linkModules(device, std::move(math), llvm::Linker::LinkOnlyNeeded))
         return llvm::createStringError("cannot link NVIDIA's math library");
     Contents contents;
