@@ -60,6 +60,7 @@ public:
 
     std::vector<Kernel> run() {
         std::vector<Candidate> candidates = find_kernels();
+        expose_variables();
         if (!candidates.empty()) analysis::prepare_module(file_.module);
         llvm::MapVector<const FunctionDecl*, std::vector<Candidate*>> to_split;
         for (Candidate& candidate : candidates) {
@@ -77,6 +78,24 @@ public:
     }
 
 private:
+    /// Clang trusts a static variable's initialiser unless it sees the host use the variable, which
+    /// `#ifndef __CUDA_ARCH__` hides. nvcc loads the value.
+    void expose_variables() const {
+        for (llvm::GlobalVariable& global : file_.module.globals()) {
+            const auto* variable =
+                llvm::dyn_cast_or_null<clang::VarDecl>(file_.declaration_of(global.getName()));
+            if (!variable || global.isExternallyInitialized() || variable->isStaticLocal() ||
+                variable->getType().isConstant(file_.ast)) {
+                continue;
+            }
+            if (variable->hasAttr<clang::CUDAConstantAttr>() ||
+                variable->hasAttr<clang::CUDADeviceAttr>()) {
+                global.setExternallyInitialized(true);
+                global.setConstant(false);
+            }
+        }
+    }
+
     std::vector<Candidate> find_kernels() const {
         std::vector<Candidate> candidates;
         for (const llvm::Function& function : file_.module) {

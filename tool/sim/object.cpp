@@ -1,6 +1,8 @@
 #include "tool/sim/object.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -10,12 +12,66 @@
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "runtime/sim/abi.h"
 #include "tool/sim/describe.h"
 
 namespace gpupart::simcc {
 namespace {
+
+/// A kernel's stub or a variable's stand-in, and the symbol that it has on the device.
+struct Registration {
+    llvm::GlobalObject* object;
+    llvm::StringRef symbol;
+};
+
+std::vector<Registration> registrations(llvm::Module& host, llvm::StringRef registrar) {
+    std::vector<Registration> all;
+    llvm::Function* function = host.getFunction(registrar);
+    if (function == nullptr) return all;
+    for (llvm::User* user : function->users()) {
+        auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+        if (call == nullptr) continue;
+        auto* object = llvm::dyn_cast<llvm::GlobalObject>(call->getArgOperand(1));
+        llvm::StringRef symbol;
+        if (object != nullptr && llvm::getConstantStringInfo(call->getArgOperand(2), symbol))
+            all.push_back({object, symbol});
+    }
+    return all;
+}
+
+/// Clang takes a static variable for the device's own unless it sees the host use it, which
+/// `#ifndef __CUDA_ARCH__` hides.
+void expose_variables(llvm::Module& host, llvm::Module& device) {
+    for (auto [stand_in, symbol] : registrations(host, "__cudaRegisterVar")) {
+        // Relocatable code adds a suffix from the host's first use on, if Clang sees one.
+        llvm::GlobalVariable* variable = device.getNamedGlobal(symbol.split("__static__").first);
+        if (variable == nullptr) continue;
+        llvm::GlobalVariable* renamed = device.getNamedGlobal(symbol);
+        if (renamed != nullptr && renamed != variable) {
+            variable->replaceAllUsesWith(renamed);
+            variable->eraseFromParent();
+            continue;
+        }
+        if (!variable->hasLocalLinkage() ||
+            llvm::cast<llvm::GlobalVariable>(stand_in)->isConstant())
+            continue;
+        variable->setName(symbol);
+        variable->setExternallyInitialized(true);
+        llvm::appendToCompilerUsed(device, {variable});
+    }
+}
+
+/// A C++ file knows a kernel by its own symbol, as nvcc names the stub. Clang's has a prefix.
+void alias_stubs(llvm::Module& host) {
+    for (auto [stub, symbol] : registrations(host, "__cudaRegisterFunction")) {
+        if (stub->hasLocalLinkage() || stub->isDeclaration() ||
+            host.getNamedValue(symbol) != nullptr)
+            continue;
+        llvm::GlobalAlias::create(symbol, stub)->setVisibility(stub->getVisibility());
+    }
+}
 
 /// Makes the host's registration calls refer to the device code's description.
 void connect(llvm::Module& module) {
@@ -70,6 +126,8 @@ llvm::Error write_object(const Bitcode& bitcode, const LoweringOptions& options,
     if (!host || !device || !math)
         return llvm::createStringError(problem.getFilename() + ": " + problem.getMessage());
 
+    expose_variables(*host, *device);
+    alias_stubs(*host);
     if (llvm::Error error = lower(*device, std::move(math), *host, options)) return error;
     if (llvm::verifyModule(*device, &llvm::errs()) ||
         llvm::Linker::linkModules(*host, std::move(device)))
