@@ -2,8 +2,9 @@
 // kernels still run.
 //
 // RUN: gpupart-nvcc --sim --strict -include %S/Inputs/forced.cuh %s -o %t 2>&1 | FileCheck %s --strict-whitespace --implicit-check-not=remark
-// RUN: %check-runs --devices 2 --split first --home forced counting befriended local -- %t
+// RUN: %check-runs --devices 2 --split first asserting --home forced counting befriended local named -- %t
 
+#include <assert.h>
 #include <stdio.h>
 
 // CHECK: forced.cuh:2:17: remark: 'forced' runs on one GPU: gpupart cannot add a clone
@@ -27,6 +28,16 @@ class Secret {
 
 __global__ void befriended(int* out, Secret secret) { out[blockIdx.x] += secret.value_; }
 
+// CHECK: :[[@LINE+1]]:{{[0-9]+}}: remark: 'named' runs on one GPU: it uses its own name
+__global__ void named(int* out) { out[blockIdx.x] += sizeof(char[sizeof __func__]); }
+
+__device__ int name_and_block() { return sizeof __PRETTY_FUNCTION__ + blockIdx.x; }
+
+__global__ void asserting(int* out) {
+    assert(out != nullptr);
+    out[blockIdx.x] += name_and_block();
+}
+
 template <typename T>
 __global__ void local(int* out, T amount) {
     out[blockIdx.x] += amount.value;
@@ -44,6 +55,8 @@ int main() {
     counting<<<8, 1>>>(out);
     befriended<<<8, 1>>>(out, Secret());
     local<<<8, 1>>>(out, Amount{3});
+    named<<<8, 1>>>(out);
+    asserting<<<8, 1>>>(out);
     cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
     for (int value : host) printf("%d\n", value);
 }

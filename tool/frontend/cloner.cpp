@@ -24,6 +24,29 @@ Finding unrewritten_read(const Place& place) {
             place};
 }
 
+/// Where the function asks for its own name, which is another in a clone. The message of a failed
+/// assertion does not count. Tokens are searched, as the name's size may be part of a type.
+clang::SourceLocation use_of_own_name(const UserSource& source, const FunctionDecl& pattern) {
+    namespace tok = clang::tok;
+    if (!pattern.hasBody()) return {};
+    bool in_assertion = false;
+    int depth = 0;
+    for (const clang::Token& token : source.tokens(pattern.getBody()->getSourceRange())) {
+        if (in_assertion) {
+            if (token.is(tok::l_paren)) ++depth;
+            if (token.is(tok::r_paren)) --depth;
+            in_assertion = depth > 0;
+        } else if (token.is(tok::identifier)) {
+            const llvm::StringRef name = token.getIdentifierInfo()->getName();
+            in_assertion = name == "__assert_fail" || name == "__assertfail";
+        } else if (token.isOneOf(tok::kw___func__, tok::kw___FUNCTION__,
+                                 tok::kw___PRETTY_FUNCTION__, tok::kw___builtin_FUNCTION)) {
+            return token.getLocation();
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
 /// What an offset clone and the clones that it calls have changed.
@@ -90,7 +113,7 @@ const std::optional<CloneText>& Cloner::device_clone(const FunctionDecl& pattern
     const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&pattern);
     const FunctionFacts& own = facts(pattern);
     if (own.unshadowable_read.isInvalid() && !own.mutable_static && !pattern.isVariadic() &&
-        !(method && method->isVirtual()) &&
+        !(method && method->isVirtual()) && use_of_own_name(source_, pattern).isInvalid() &&
         pattern.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization) {
         entry->second = clone_device_function(source_, pattern, offset_changes(pattern));
     }
@@ -120,6 +143,10 @@ std::optional<Finding> Cloner::obstacle(const FunctionDecl& kernel) {
                            variable->getNameAsString() + "'",
                        "declare it as a __device__ variable outside the kernel",
                        source_.place(variable->getLocation())};
+    }
+    if (const clang::SourceLocation use = use_of_own_name(source_, kernel); use.isValid()) {
+        return Finding{"own-name", "it uses its own name, and its clone would have another",
+                       "write the name as a string literal", source_.place(use)};
     }
     for (const FunctionDecl* declaration : kernel.redecls()) {
         const clang::Decl* befriended = declaration->getDescribedFunctionTemplate();
