@@ -53,11 +53,14 @@ __asm__(".pushsection .text\n"
         "ret\n.popsection\n");
 )";
 
+bool is_driver_function(StringRef name) {
+    return name.consume_front("cu") && !name.empty() && llvm::isUpper(name[0]);
+}
+
 /// Driver calls that only ask questions are left out.
 bool is_driver_call(StringRef name) {
-    const auto begins = [&](StringRef prefix) { return name.starts_with(prefix); };
-    return name.consume_front("cu") && !name.empty() && llvm::isUpper(name[0]) &&
-           llvm::none_of(harmless_driver_calls, begins);
+    const auto begins = [&](StringRef prefix) { return name.substr(2).starts_with(prefix); };
+    return is_driver_function(name) && llvm::none_of(harmless_driver_calls, begins);
 }
 
 bool is_runtime_call(StringRef name) { return name.ltrim('_').starts_with("cuda"); }
@@ -186,6 +189,8 @@ ForeignCalls find_foreign_calls(const LinkInputs& inputs) {
     const Link link(inputs);
     ForeignCalls calls;
     calls.has_real_kernels = link.has_real_kernels();
+    const auto driver_function = llvm::find_if(link.missing(), is_driver_function);
+    if (driver_function != link.missing().end()) calls.driver_function = *driver_function;
     std::string& reason = calls.step_aside_reason;
     if (inputs.makes_shared_library) {
         reason = "they are in a shared library, whose callers may use CUDA unseen";

@@ -14,6 +14,7 @@
 namespace gpupart::tool {
 
 struct ForeignCalls {
+    std::string driver_function;     ///< One that the program needs from libcuda, if any.
     std::set<std::string> to_fence;  ///< Functions of cuBLAS, cuFFT and their kind.
     std::string step_aside_reason;   ///< Empty if there is none.
     /// What the objects are made for.

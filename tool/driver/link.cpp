@@ -30,10 +30,11 @@ Arguments user_words(const std::vector<Item>& items, bool simulated) {
     for (const Item& item : items) {
         if (simulated && item.name == "l") {
             for (StringRef library : llvm::split(item.value, ',')) {
-                if (!is_cuda_runtime("-l" + library.str())) words.push_back("-l" + library.str());
+                if (!is_simulated_library("-l" + library.str()))
+                    words.push_back("-l" + library.str());
             }
         } else if (!simulated || !(item.name == "cudart" || item.name == "cudadevrt" ||
-                                   is_cuda_runtime(item.value))) {
+                                   is_simulated_library(item.value))) {
             llvm::append_range(words, item.words);
         }
     }

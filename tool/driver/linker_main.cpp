@@ -45,7 +45,7 @@ llvm::Error append_expanded(Arguments& words, StringRef word) {
 /// The runtime goes ahead of the program's inputs, whole, so that whichever of them is the CUDA
 /// runtime library comes after it.
 Arguments with_runtime(Arguments words, const RuntimeLink& runtime) {
-    if (runtime.simulated) llvm::erase_if(words, is_cuda_runtime);
+    if (runtime.simulated) llvm::erase_if(words, is_simulated_library);
     Arguments added = runtime.options;
     added.emplace_back("--whole-archive");
     llvm::append_range(added, runtime.files);

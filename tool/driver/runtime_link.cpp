@@ -19,6 +19,10 @@ llvm::Error check_simulated(const LinkInputs& inputs, const ForeignCalls& calls)
             "some objects are for real GPUs and some for simulated ones: compile all "
             "with --sim, or none");
     }
+    if (!calls.driver_function.empty() && llvm::is_contained(inputs.libraries, "cuda")) {
+        return failure(calls.driver_function +
+                       " from -lcuda needs a real GPU: build without --sim");
+    }
     if (calls.to_fence.empty()) return llvm::Error::success();
     const auto library = llvm::find_if(inputs.libraries, is_compute_library);
     const std::string needs =
@@ -94,12 +98,13 @@ llvm::Expected<RuntimeLink> runtime_link(const LinkInputs& inputs, const Foreign
     return link;
 }
 
-bool is_cuda_runtime(StringRef word) {
+bool is_simulated_library(StringRef word) {
     if (!word.consume_front("-l")) {
         word = path::filename(word);
         if (!word.consume_front("lib")) return false;
     }
-    return llvm::is_contained({"cudart", "cudart_static", "cudadevrt"}, word.split('.').first);
+    return llvm::is_contained({"cuda", "cudart", "cudart_static", "cudadevrt"},
+                              word.split('.').first);
 }
 
 }  // namespace gpupart::tool

@@ -24,7 +24,8 @@ struct RuntimeLink {
 llvm::Expected<RuntimeLink> runtime_link(const LinkInputs& inputs, const ForeignCalls& calls,
                                          const LinkSettings& settings, Scratch& scratch);
 
-/// Whether a word of a link names the CUDA runtime library, by -l or by its path.
-bool is_cuda_runtime(llvm::StringRef word);
+/// Whether a word of a link names CUDA's runtime library or its driver, by -l or by its path. The
+/// simulator takes the place of both.
+bool is_simulated_library(llvm::StringRef word);
 
 }  // namespace gpupart::tool

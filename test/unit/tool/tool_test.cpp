@@ -56,11 +56,12 @@ TEST(LinkInputs, ReadsTheLinkersWords) {
     EXPECT_FALSE(inputs.makes_shared_library);
 }
 
-TEST(RuntimeLink, KnowsTheCudaRuntimeByNameAndByPath) {
-    for (const char* word : {"-lcudart", "-lcudadevrt", "/a/libcudart_static.a", "libcudart.so.13"})
-        EXPECT_TRUE(is_cuda_runtime(word)) << word;
-    for (const char* word : {"-lcuda", "cudart.o", "-lcudart_mock"})
-        EXPECT_FALSE(is_cuda_runtime(word)) << word;
+TEST(RuntimeLink, KnowsWhatTheSimulatorReplacesByNameAndByPath) {
+    for (const char* word :
+         {"-lcudart", "-lcuda", "-lcudadevrt", "/a/libcudart_static.a", "libcudart.so.13"})
+        EXPECT_TRUE(is_simulated_library(word)) << word;
+    for (const char* word : {"-lcudnn", "cudart.o", "-lcudart_mock"})
+        EXPECT_FALSE(is_simulated_library(word)) << word;
 }
 
 llvm::Expected<Compilation> dry_run(const std::string& major, const std::string& cicc_flags) {
