@@ -94,6 +94,7 @@ public:
 
     void MacroExpands(const Token& name, const clang::MacroDefinition&, clang::SourceRange,
                       const clang::MacroArgs*) override {
+        if (name.getIdentifierInfo()->isStr("__COUNTER__")) add_count(name.getLocation());
         if (!in_user_file_ || !name.getIdentifierInfo()->isStr("__FILE__")) return;
         const clang::SourceManager& sources = source_.manager();
         const FileID id = sources.getFileID(sources.getExpansionLoc(name.getLocation()));
@@ -104,6 +105,18 @@ public:
     }
 
 private:
+    /// __COUNTER__ redefines itself, so it is listed among the directives as a definition.
+    void add_count(SourceLocation location) {
+        const auto [id, offset] = source_.manager().getDecomposedExpansionLoc(location);
+        const std::optional<unsigned> file = source_.index_of(id);
+        if (!file) return;
+        std::vector<Directive>& all = source_.directives_[*file];
+        const Directive count{offset, offset, "define"};
+        all.insert(
+            llvm::partition_point(all, [&](const Directive& d) { return d.begin <= count.begin; }),
+            count);
+    }
+
     UserSource& source_;
     bool in_user_file_ = false;
 };
