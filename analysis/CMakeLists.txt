@@ -20,6 +20,7 @@ add_library(gpupart_analysis STATIC
   projection.cpp
   projector.cpp
   reals.cpp
+  references.cpp
   remarks.cpp
   resolver.cpp
   sites.cpp

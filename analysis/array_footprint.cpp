@@ -145,19 +145,22 @@ ArrayFormula ArrayFootprint::formula(ExpressionWriter& writer) {
     };
     for (const Placement& placement : placements_) {
         if (whole_.count(placement.kind)) continue;
+        if (placement.kind != AccessKind::must_write) result.fallback.insert(placement.kind);
         for (const Box& box : *placement.boxes)
             if (placement.kind != AccessKind::must_write || box.is_exact)
                 add_box(place(placement, box, writer));
     }
     for (const Stretch& stretch : stretches_) {
         if (whole_.count(stretch.kind)) continue;
+        result.fallback.insert(stretch.kind);
         const SpanFormula span{number(1), writer.end(stretch.address, false),
                                writer.end(stretch.address, true)};
         add_box({stretch.kind, {}, number(0), stretch.size, {span}, std::nullopt});
     }
     std::stable_sort(result.boxes.begin(), result.boxes.end(),
                      [](const BoxFormula& a, const BoxFormula& b) { return a.access < b.access; });
-    if (!result.boxes.empty()) result.assumptions = writer.checks(assumptions_);
+    if (!result.boxes.empty() || !result.fallback.empty())
+        result.assumptions = writer.checks(assumptions_);
     result.whole.assign(whole_.begin(), whole_.end());
     return result;
 }

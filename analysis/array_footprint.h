@@ -20,6 +20,7 @@ public:
     bool add_certain(const AffineAccess& store, const std::vector<Box>& boxes, std::uint64_t size);
     /// Everything between the least and the greatest address that the evaluator finds.
     void add_interval(AccessKind kind, const Polynomial& address, std::uint64_t size);
+    void assume(const Assumption& assumption) { assumptions_.insert(assumption); }
     void add_whole(AccessKind kind) { whole_.insert(kind); }
 
     ArrayFormula formula(ExpressionWriter& writer);

@@ -96,7 +96,7 @@ Expression ExpressionWriter::sum(const Polynomial& value, const std::string& cas
             factors.push_back(number(magnitude(factor)));
         for (const TermId id : monomial) factors.push_back(term(id));
         for (std::size_t i = 0; i < factors.size() && !cast.empty(); i++)
-            if (i == 0 || cast == "Bits") factors[i] = library(cast, {factors[i]});
+            if (i == 0 || cast != "Range") factors[i] = library(cast, {factors[i]});
         const Expression product = chain("*", factors);
         result = plus(result, factor < 0 ? operation("-", {product}) : product);
     }
@@ -142,7 +142,9 @@ Expression ExpressionWriter::comparison(ConditionKind kind, const Polynomial& un
                                                             : "!=";
     if (!within(terms_.range(uniform), -plain_limit, plain_limit)) {
         const bool is_linear = uniform.degree() <= 1 && uniform.largest_factor() < (Int(1) << 40);
-        if (!is_linear) return operation(symbol, {value(uniform), number(0)});
+        // The two sides fit 64 bits, but their difference may not.
+        if (!is_linear)
+            return operation(symbol, {library("Int", {sum(uniform, "WideBits")}), number(0)});
     }
     Polynomial left;
     for (const auto& [monomial, factor] : uniform.summands())

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,8 +66,9 @@ struct BoxFormula {
 };
 
 struct ArrayFormula {
-    /// What the boxes rely on. If one fails at a launch, the whole array stands in for them.
+    /// What the boxes rely on. If one fails at a launch, `fallback` touches the whole array.
     std::vector<Expression> assumptions;
+    std::set<AccessKind> fallback;
     std::vector<BoxFormula> boxes;
     /// The accesses that may touch the whole array.
     std::vector<AccessKind> whole;

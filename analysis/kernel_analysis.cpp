@@ -63,6 +63,10 @@ public:
         std::stable_partition(sites.begin(), sites.end(),
                               [](const Site& site) { return site.kind == AccessKind::write; });
         for (const Site& site : sites) {
+            if (symbolic_.may_wrap(site.address))
+                for (const ArrayIndex index : site.arrays)
+                    footprints_[index].assume(
+                        {site.address, signed_range(64).lo, signed_range(64).hi});
             try {
                 if (budget_.is_spent()) throw TooComplex();
                 record(site);
@@ -144,6 +148,9 @@ private:
         const AffineAccess form =
             make_affine(site.address, site.guard, FlatGuards::constrain, resolver_, terms_);
         const std::vector<Box>& boxes = projector_.boxes(form.shape);
+        // Even without boxes, since they may be missing only because of what the form assumes.
+        for (const ArrayIndex index : site.arrays)
+            footprints_[index].add(site.kind, form, boxes, site.size);
         if (boxes.empty()) return;
         if (const auto cause = why_wide(form, boxes))
             remark(*cause, site.kind, site.arrays, *site.instruction);
@@ -156,7 +163,6 @@ private:
             map.offset = names_.text(form.layout.offset);
             map.size = site.size;
             add_map(index, site.kind, map);
-            footprints_[index].add(site.kind, form, boxes, site.size);
             if (site.kind == AccessKind::write && site.is_certain &&
                 record_certain(site, form, footprints_[index]))
                 add_map(index, AccessKind::must_write, map);

@@ -33,7 +33,7 @@ Names::Names(const TermTable& terms) : terms_(terms) {
         "extern float for friend goto if inline int long mutable namespace new operator private "
         "protected public register requires return short signed sizeof static struct switch "
         "template this throw try typedef typeid typename union unsigned using virtual void "
-        "volatile while");
+        "volatile while nullptr constexpr decltype noexcept typeof unix linux errno");
     for (std::string word; reserved >> word;) owners_[word] = std::nullopt;
 }
 

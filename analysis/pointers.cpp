@@ -46,6 +46,15 @@ llvm::SmallVector<const llvm::Value*, 2> derived_from(const llvm::Value* pointer
     return {};
 }
 
+/// Whether a constant has an address in it that differs from GPU to GPU.
+bool holds_address(const llvm::Constant& constant) {
+    if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(&constant))
+        return global->getAddressSpace() != llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
+    return llvm::any_of(constant.operands(), [](const llvm::Value* part) {
+        return !llvm::isa<llvm::Constant>(part) || holds_address(*llvm::cast<llvm::Constant>(part));
+    });
+}
+
 }  // namespace
 
 std::optional<ParameterPlace> parameter_place(const llvm::Value* address) {
@@ -60,7 +69,10 @@ std::optional<ParameterPlace> parameter_place(const llvm::Value* address) {
     for (const llvm::GEPOperator* step : steps)
         if (!step->collectOffset(parameter->getParent()->getDataLayout(), 64, subscripts, offset))
             return std::nullopt;
-    return ParameterPlace{parameter, offset.getZExtValue(), subscripts.empty()};
+    const bool is_bumped = llvm::any_of(steps, [](const llvm::GEPOperator* step) {
+        return step->getNumIndices() > 0 && !llvm::isa<llvm::Constant>(step->getOperand(1));
+    });
+    return ParameterPlace{parameter, offset.getZExtValue(), subscripts.empty(), is_bumped};
 }
 
 std::vector<std::uint64_t> pointer_fields(const ParameterPlace& place, std::uint64_t size) {
@@ -70,13 +82,14 @@ std::vector<std::uint64_t> pointer_fields(const ParameterPlace& place, std::uint
     // A run-time subscript stays inside the array that it starts in, if it starts in one.
     std::uint64_t begin = place.is_exact ? place.offset : 0;
     std::uint64_t end = place.is_exact ? place.offset + size : layout.getTypeAllocSize(type);
-    bool is_narrowed = place.is_exact;
+    bool is_narrowed = false;
     auto narrow = [&](std::uint64_t offset, llvm::Type* part) {
         const std::uint64_t part_end = offset + layout.getTypeAllocSize(part);
-        if (is_narrowed || !part->isArrayTy() || place.offset < offset || place.offset >= part_end)
-            return;
-        begin = offset;
-        end = part_end;
+        const bool holds =
+            place.offset >= offset && place.offset < part_end + (place.is_bumped ? 1 : 0);
+        if (place.is_exact || !part->isArrayTy() || !holds) return;
+        begin = is_narrowed ? std::min(begin, offset) : offset;
+        end = is_narrowed ? std::max(end, part_end) : part_end;
         is_narrowed = true;
     };
     for_each_part(type, 0, layout, narrow);
@@ -106,6 +119,7 @@ const Origins& PointerTracer::origins(const llvm::Value* pointer) {
 
 void PointerTracer::add_source(const llvm::Value* source, Origins& origins) {
     const auto* parameter = llvm::dyn_cast<llvm::Argument>(source);
+    origins.is_program = origins.is_program || llvm::isa<llvm::Function>(source);
     if (llvm::isa<llvm::ConstantPointerNull, llvm::UndefValue, llvm::Function>(source)) return;
     if (llvm::isa<llvm::AllocaInst>(source) || (parameter && parameter->hasByValAttr()) ||
         (source->getType()->isPointerTy() &&
@@ -133,7 +147,8 @@ void PointerTracer::add_source(const llvm::Value* source, Origins& origins) {
 
 void PointerTracer::add_variable(const llvm::GlobalVariable& variable, Origins& origins) {
     if (variable.isConstant() && variable.hasInitializer() && !variable.isExternallyInitialized()) {
-        origins.is_private = true;
+        origins.is_private = origins.is_program = true;
+        if (holds_address(*variable.getInitializer())) origins.refusal = Cause::pointer_loaded;
         return;
     }
     const std::string symbol = variable.getName().str();

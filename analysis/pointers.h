@@ -26,6 +26,8 @@ struct Origins {
     std::set<ArrayIndex> arrays;
     /// Local, shared or parameter memory, or a table that the compiler made: no device's concern.
     bool is_private = false;
+    /// A function, or a table that the compiler made, whose address differs from GPU to GPU.
+    bool is_program = false;
     /// Why the pointer may point anywhere, or into something that cannot be replicated.
     std::optional<Cause> refusal;
     std::string subject;
@@ -55,8 +57,9 @@ private:
 /// A place in a struct that is passed by value.
 struct ParameterPlace {
     const llvm::Argument* parameter;
-    std::uint64_t offset;  ///< The constant part.
-    bool is_exact;         ///< False if a run-time subscript is added to it.
+    std::uint64_t offset;    ///< The constant part.
+    bool is_exact;           ///< False if a run-time subscript is added to it.
+    bool is_bumped = false;  ///< That is added to a pointer, which may be the end of an array.
 };
 
 std::optional<ParameterPlace> parameter_place(const llvm::Value* address);

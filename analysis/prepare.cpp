@@ -23,6 +23,7 @@
 #include <llvm/Transforms/Utils/Mem2Reg.h>
 
 #include "analysis/kernel_analysis.h"
+#include "analysis/references.h"
 #include "analysis/unroll.h"
 
 namespace gpupart::analysis {
@@ -222,7 +223,8 @@ void promote_locals(llvm::Function& kernel, Passes& passes) {
         passes.run(llvm::SROAPass(llvm::SROAOptions::ModifyCFG), kernel);
         passes.run(llvm::InstSimplifyPass(), kernel);
         const bool lost_blocks = llvm::removeUnreachableBlocks(kernel);
-        if (!forward_parameter_copies(kernel) && !lost_blocks && round > 0) break;
+        const bool had_choices = load_through_choices(kernel);
+        if (!forward_parameter_copies(kernel) && !lost_blocks && !had_choices && round > 0) break;
     }
 }
 

@@ -274,6 +274,7 @@ private:
     void refuse_escape(Cause cause, const Value* pointer, const Instruction& where) {
         const Origins& origins = pointers_.origins(pointer);
         if (!origins.arrays.empty()) refuse(cause, pointers_.describe(origins), where);
+        if (origins.is_program) refuse(cause, "the program's code or constants", where);
         // printf reads whatever its strings point to.
         if (prints_ && (origins.refusal || !origins.arrays.empty()))
             result_.arrays_complete = false;
@@ -315,7 +316,7 @@ private:
     /// A pointer field that is read as plain bytes, as a struct copy does, escapes with them.
     void check_parameter_read(const Value* address, std::uint64_t size, const Instruction& where) {
         const auto place = parameter_place(address);
-        if (!place || (!place->is_exact && llvm::isa<llvm::LoadInst>(where))) return;
+        if (!place) return;
         for (const std::uint64_t offset : pointer_fields(*place, size))
             for (const Array& array : result_.arrays)
                 if (array.field && array.field->parameter == place->parameter->getArgNo() &&

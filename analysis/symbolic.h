@@ -47,6 +47,8 @@ public:
     Polynomial value_at(const llvm::Value* value, const llvm::Instruction& user);
     Guard guard_of(const llvm::Instruction& instruction);
     PointerSource source_of(TermId pointer) const { return pointer_sources_.at(pointer); }
+    /// Whether an address is known only modulo 2^64, as that of `a[hash - hash / n * n]` is.
+    bool may_wrap(const Polynomial& address) const;
     /// Why an opaque term is not followed.
     Cause cause_of(TermId opaque) const;
 
@@ -153,6 +155,7 @@ private:
     Memo<llvm::Value, Polynomial> values_;
     Memo<Block, std::pair<const Block*, ConditionId>> steps_;
     std::map<TermId, PointerSource> pointer_sources_;
+    std::set<TermId> unwrapped_;  ///< Taken out of 64-bit wraps in addresses.
     unsigned depth_ = 0, real_operations_ = 0;
 };
 

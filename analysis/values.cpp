@@ -273,7 +273,14 @@ std::optional<Polynomial> Symbolic::address(const llvm::GEPOperator& step, const
     Polynomial result = value(step.getPointerOperand(), scope) + Int(offset.getSExtValue());
     for (const auto& [subscript, scale] : subscripts)
         result += value(subscript, scope) * Int(scale.getSExtValue());
-    return terms_.modulo(result, 64);
+    Polynomial low = terms_.modulo(result, 64);
+    for (const TermId id : (low - result).terms()) unwrapped_.insert(id);
+    return low;
+}
+
+bool Symbolic::may_wrap(const Polynomial& address) const {
+    return llvm::any_of(terms_.closure(address),
+                        [this](TermId id) { return unwrapped_.count(id) != 0; });
 }
 
 ConditionId Symbolic::comparison(const llvm::ICmpInst& compare, const Scope* scope) {

@@ -1,7 +1,6 @@
 #include "tool/footprint_code.h"
 
 #include <algorithm>
-#include <set>
 #include <sstream>
 #include <vector>
 
@@ -176,7 +175,7 @@ private:
 
     void add_array(const analysis::ArrayFormula& array, const std::string& name,
                    std::size_t index) {
-        if (array.whole.empty() && array.boxes.empty()) return;
+        if (array.whole.empty() && array.boxes.empty() && array.assumptions.empty()) return;
         line("");
         line("// " + name);
         const std::string start = "(" + std::to_string(index) + ", gp::Access::";
@@ -186,15 +185,11 @@ private:
         for (const AccessKind kind : array.whole) add_whole(kind);
 
         if (!array.assumptions.empty()) open_if(array.assumptions);
-        std::set<AccessKind> kinds;
-        for (const analysis::BoxFormula& box : array.boxes) {
-            add_box(box, start);
-            if (box.access != AccessKind::must_write) kinds.insert(box.access);
-        }
+        for (const analysis::BoxFormula& box : array.boxes) add_box(box, start);
         if (array.assumptions.empty()) return;
         close("} else {");
         indent_ += 4;
-        for (const AccessKind kind : kinds) add_whole(kind);
+        for (const AccessKind kind : array.fallback) add_whole(kind);
         close();
     }
 

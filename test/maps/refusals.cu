@@ -112,3 +112,17 @@ __global__ void reductions(float* sum, int* most, unsigned long long* bits, int 
     atomicMax(&most[blockIdx.x % bins], 1);
     int unused = atomicOr(bits, 1ull) + 1;
 }
+
+// CHECK-LABEL: 'stores_literal' runs on one GPU: an address in the program's code or constants
+__global__ void stores_literal(const char** names) { names[blockIdx.x] = "even"; }
+
+struct Job {
+    float* data;
+    int n, id;
+};
+
+// CHECK-LABEL: 'logs_job' runs on one GPU: an address in 'job.data' is stored to memory
+__global__ void logs_job(Job job, int* log) {
+    job.data[blockIdx.x] = 0;
+    log[4 * blockIdx.x + threadIdx.x] = ((const int*)&job)[threadIdx.x];
+}

@@ -114,3 +114,12 @@ __global__ void table_of_rows(const float* in, float* out, ptrdiff_t nx) {
     const float* rows[2] = {in + blockIdx.x * nx - nx, in + blockIdx.x * nx + nx};
     for (const float* row : rows) out[blockIdx.x * nx + threadIdx.x] += row[threadIdx.x];
 }
+
+__device__ const int& lesser(const int& a, const int& b) { return b < a ? b : a; }
+__device__ const int& greater(const int& a, const int& b) { return a < b ? b : a; }
+
+// CHECK-LABEL: 'clamped_by_reference' is split
+// CHECK: may read: {{.*}} block_x = -1 + least] -> in[least] : 2 <= least <= -2 + n;
+__global__ void clamped_by_reference(const float* in, float* out, int n) {
+    out[blockIdx.x] = in[lesser(greater((int)blockIdx.x + 1, 2), n - 1)];
+}

@@ -97,3 +97,16 @@ __global__ void wide_index(float* a, size_t n) {
 __global__ void narrow_index(float* a) {
     a[(unsigned char)(blockIdx.x * blockDim.x + threadIdx.x)] = 0;
 }
+
+struct Buffers {
+    float *in[2], *out[2];
+};
+
+// CHECK-LABEL: 'chosen_field' is split: writes 'buffers.out[0]' and 'buffers.out[1]'{{$}}
+__global__ void chosen_field(Buffers buffers, int k) { buffers.out[k][blockIdx.x] = 0; }
+
+// CHECK-LABEL: 'from_the_end' is split: writes 'buffers.in[0]', 'buffers.in[1]'
+__global__ void from_the_end(Buffers buffers, int back) {
+    float* const* end = buffers.in + 2;
+    end[-back][blockIdx.x] = 0;
+}

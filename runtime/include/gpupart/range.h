@@ -21,6 +21,7 @@ struct Range {
 
 /// Arithmetic modulo 2^64, for products of launch values that an Int might not hold.
 using Bits = unsigned long long;
+__extension__ using WideBits = unsigned __int128;  ///< And modulo 2^128.
 
 inline Int least(Int a, Int b) { return a < b ? a : b; }
 inline Int greatest(Int a, Int b) { return a < b ? b : a; }
