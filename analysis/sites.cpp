@@ -14,9 +14,19 @@ constexpr std::size_t max_sites = 4000;
 /// How many alternatives one address may have: `cond ? a + i : b + j` has two.
 constexpr std::size_t max_cases = 16;
 constexpr Int flat_periods = 3;
-constexpr const char* period_choice = "period";
 /// How many sites back the neighbour of a field is looked for.
 constexpr std::size_t look_back = 32;
+
+/// Substitutes inside wraps too.
+Polynomial replace(const Polynomial& value, TermId old, const Polynomial& by, TermTable& terms) {
+    return value.map_terms([&](TermId id) -> Polynomial {
+        const Term& term = terms[id];
+        if (id == old) return by;
+        if (!is_wrap(term) || term.uniform) return id;
+        return terms.wrap(replace(term.operands[0], old, by, terms), term.bits,
+                          term.kind == TermKind::as_signed);
+    });
+}
 
 /// Whether two sites run together, and differ only by a constant in their addresses.
 bool are_alike(const Site& a, const Site& b) {
@@ -56,10 +66,8 @@ std::optional<Cause> SiteFinder::locate(const MemoryAccess& access) {
     if (!access.size) return Cause::unknown_offset;
     if (sites_.size() >= max_sites) return Cause::budget;
     try {
-        std::size_t cases = 0;
-        if (locate_cases(access,
-                         with_periods(symbolic_.value_at(access.pointer, *access.instruction)),
-                         symbolic_.guard_of(*access.instruction), cases))
+        if (locate_periods(access, symbolic_.value_at(access.pointer, *access.instruction),
+                           symbolic_.guard_of(*access.instruction)))
             return std::nullopt;
         return Cause::unknown_offset;
     } catch (const TooComplex&) {
@@ -75,45 +83,60 @@ bool SiteFinder::has_strides(const Polynomial& value) const {
            });
 }
 
-/// Writes a remainder of a flat index, as in `a[(y * nx + x + nx) % n]`, as a choice of its period.
-Polynomial SiteFinder::with_periods(const Polynomial& address) {
-    for (const TermId id : address.terms()) {
-        // The remainder of unsigned numbers arrives as a signed value, in one or two wraps.
-        const Term* term = &terms_[id];
-        for (std::optional<TermId> inner;
-             is_wrap(*term) && term->bits >= 32 && (inner = term->operands[0].as_term());)
-            term = &terms_[*inner];
-        if (term->uniform || !is_remainder(*term)) continue;
-        const Polynomial& x = term->operands[0];
-        const Polynomial& n = term->operands[1];
-        Assumptions unused;
-        if (!terms_.is_uniform(n) || n.degree() == 0 || !terms_.is_predictable(x) ||
-            !has_strides(resolver_.resolve(x, unused)))
+/// A remainder that wraps a flat index around the array, as in `a[(y * nx + x + nx) % n]`.
+std::optional<TermId> SiteFinder::flat_remainder(const Polynomial& address) {
+    for (std::vector<TermId> pending = address.terms(); !pending.empty();) {
+        const TermId id = pending.back();
+        pending.pop_back();
+        const Term& term = terms_[id];
+        if (term.uniform) continue;
+        if (is_wrap(term)) llvm::append_range(pending, term.operands[0].terms());
+        if (!is_remainder(term) || !terms_.is_uniform(term.operands[1]) ||
+            term.operands[1].degree() == 0 || !terms_.is_predictable(term.operands[0]))
             continue;
 
-        // No wrap changes a value this small.
-        const ConditionId is_small = terms_.at_most(n, signed_range(32).hi);
-        Polynomial choice = id;
-        for (Int period = flat_periods; period-- > 0;) {
-            const Polynomial rest = x - period * n;
-            Term option{TermKind::select, {rest, choice}};
-            option.condition =
-                terms_.all({is_small, terms_.at_most(Int(0), rest), terms_.less(rest, n)});
-            option.function = period_choice;
-            choice = terms_.intern(std::move(option));
-        }
-        return address.substitute(id, choice);
+        // Beside its quotient a remainder is a column, and no border.
+        Assumptions unused;
+        const Polynomial whole = resolver_.resolve(address, unused);
+        const auto rest = resolver_.resolve(id, unused).as_term();
+        if (!rest || !is_remainder(terms_[*rest]) || !whole.contains(*rest)) continue;
+        const auto quotient = resolver_.counterpart(*rest).as_term();
+        if (has_strides(terms_[*rest].operands[0]) && !(quotient && whole.contains(*quotient)))
+            return id;
     }
-    return address;
+    return std::nullopt;
+}
+
+/// Takes each of the first periods of a flat remainder as a case, and all others as one more.
+bool SiteFinder::locate_periods(const MemoryAccess& access, const Polynomial& address,
+                                Guard guard) {
+    if (const auto id = flat_remainder(address)) {
+        const Polynomial& n = terms_[*id].operands[1];
+        for (Int period = 0; period < flat_periods; period++) {
+            const Polynomial rest = terms_[*id].operands[0] - period * n;
+            const ConditionId inside =
+                terms_.all({terms_.at_most(Int(0), rest), terms_.less(rest, n)});
+            Guard narrowed = guard;
+            narrowed.condition = terms_.all({guard.condition, inside});
+            std::size_t cases = 0;
+            if (!locate_cases(access, replace(address, *id, rest, terms_), narrowed, cases))
+                return false;
+        }
+        const Polynomial& x = terms_[*id].operands[0];
+        const ConditionId outside =
+            terms_.any({terms_.less(x, Int(0)), terms_.at_most(flat_periods * n, x)});
+        guard.condition = terms_.all({guard.condition, outside});
+    }
+    std::size_t cases = 0;
+    return locate_cases(access, address, guard, cases);
 }
 
 /// A choice between pointers, or between addresses with strides of their own, is not a subscript.
 bool SiteFinder::needs_cases(const Term& choice) const {
     return choice.kind == TermKind::select &&
-           (choice.function == period_choice ||
-            llvm::any_of(choice.operands, [&](const Polynomial& arm) {
-                return terms_.has_pointer(arm) || has_strides(arm);
-            }));
+           llvm::any_of(choice.operands, [&](const Polynomial& arm) {
+               return terms_.has_pointer(arm) || has_strides(arm);
+           });
 }
 
 /// False if the address is not a known offset from one of the access's arrays.

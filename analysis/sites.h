@@ -41,7 +41,8 @@ private:
         std::tuple<AccessKind, std::set<ArrayIndex>, Polynomial, std::uint64_t, ConditionId>;
 
     bool has_strides(const Polynomial& value) const;
-    Polynomial with_periods(const Polynomial& address);
+    std::optional<TermId> flat_remainder(const Polynomial& address);
+    bool locate_periods(const MemoryAccess& access, const Polynomial& address, Guard guard);
     bool needs_cases(const Term& choice) const;
     bool locate_cases(const MemoryAccess& access, const Polynomial& address, const Guard& guard,
                       std::size_t& cases);

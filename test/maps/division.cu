@@ -63,3 +63,11 @@ __global__ void warp_per_row(const float* a, float* sums, int rows, int columns)
     for (int column = lane; column < columns; column += warpSize) sum += a[row * columns + column];
     if (lane == 0) sums[row] = sum;
 }
+
+// CHECK-LABEL: 'rebuilt_in_a_loop' is split
+// CHECK-NEXT: array
+// CHECK-NEXT: may write: {{.*}} out[k, gx] : gx < n - product }
+__global__ void rebuilt_in_a_loop(float* out, int width, int n) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        out[i / width * width + i % width] = 0;
+}
