@@ -115,8 +115,10 @@ __global__ void table_of_rows(const float* in, float* out, ptrdiff_t nx) {
     for (const float* row : rows) out[blockIdx.x * nx + threadIdx.x] += row[threadIdx.x];
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): std::min and std::max do the same.
 __device__ const int& lesser(const int& a, const int& b) { return b < a ? b : a; }
 __device__ const int& greater(const int& a, const int& b) { return a < b ? b : a; }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 // CHECK-LABEL: 'clamped_by_reference' is split
 // CHECK: may read: {{.*}} block_x = -1 + least] -> in[least] : 2 <= least <= -2 + n;
