@@ -58,7 +58,8 @@ bool unroll_table_loop(llvm::Function& kernel, llvm::FunctionAnalysisManager& an
     auto& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(kernel);
     auto& dominators = analyses.getResult<llvm::DominatorTreeAnalysis>(kernel);
 
-    for (llvm::Loop* loop : llvm::reverse(loops.getLoopsInPreorder())) {
+    const auto outer_first = loops.getLoopsInPreorder();
+    for (llvm::Loop* loop : llvm::reverse(outer_first)) {
         std::size_t size = 0;
         bool walks_table = false;
         for (const llvm::BasicBlock* block : loop->blocks()) {

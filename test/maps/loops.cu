@@ -104,4 +104,17 @@ __global__ void early_exit(const int* in, int* out, int n) {
     }
 }
 
+// CHECK-LABEL: 'table_among_loops' is split
+// CHECK: may read: {{.*}} in[n + block_x]
+__global__ void table_among_loops(const float* in, float* out, int n) {
+    const int offsets[2] = {-n, n};
+    float sum = 0;
+    for (int offset : offsets) sum += in[(int)blockIdx.x + offset];
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i; j++)
+            for (int k = 0; k < j; k++)
+                for (int l = 0; l < k; l++) sum *= 2;
+    out[blockIdx.x] = sum;
+}
+
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
