@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t max_variables = 40;
 constexpr unsigned max_comparisons = 400;
 constexpr Int max_factor = Int(1) << 66;
-/// `x % m` is exact for x in (-m, periods * m), which covers periodic borders.
-constexpr int periods = 3;
 
 Constraint nonnegative(Polynomial value) { return {ConditionKind::nonnegative, std::move(value)}; }
 Constraint zero(Polynomial value) { return {ConditionKind::zero, std::move(value)}; }
@@ -275,7 +273,7 @@ private:
 
         const Int first = rounds_down(term) ? -1 : 0;
         std::vector<Constraint> pieces = {all({nonnegative(first * w - x - Int(1)), is_rest(id)}),
-                                          all({nonnegative(x - Int(periods) * w), is_rest(id)})};
+                                          all({nonnegative(x - periods * w), is_rest(id)})};
         for (Int period = first; period < periods; period++)
             pieces.push_back(all({zero(x - period * w - id), half_open(Int(0), id, w)}));
         return any(std::move(pieces));

@@ -218,9 +218,7 @@ std::optional<Polynomial> Symbolic::monotone_value(const llvm::PHINode& phi, con
     const auto id = next.as_term();
     if (!id) return std::nullopt;
     const Term& division = terms_[*id];
-    if ((division.kind != TermKind::quotient && division.kind != TermKind::floor_quotient) ||
-        terms_.range(division.operands[1]).lo < 1)
-        return std::nullopt;
+    if (!is_quotient(division) || terms_.range(division.operands[1]).lo < 1) return std::nullopt;
     if (division.operands[0] == self)
         return between(phi, scope, terms_.apply(TermKind::least, {start, Int(0)}),
                        terms_.apply(TermKind::greatest, {start, Int(0)}));

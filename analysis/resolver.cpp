@@ -18,18 +18,6 @@ std::size_t count_varying(const Polynomial& value, const TermTable& terms) {
 
 }  // namespace
 
-bool is_quotient(const Term& term) {
-    return term.kind == TermKind::quotient || term.kind == TermKind::floor_quotient;
-}
-
-bool is_remainder(const Term& term) {
-    return term.kind == TermKind::remainder || term.kind == TermKind::floor_remainder;
-}
-
-bool rounds_down(const Term& division) {
-    return division.kind == TermKind::floor_quotient || division.kind == TermKind::floor_remainder;
-}
-
 Polynomial Resolver::resolve(const Polynomial& value, Assumptions& assumptions) {
     return recombine(value.map_terms([&](TermId id) {
         auto found = resolved_.find(id);

@@ -45,8 +45,4 @@ private:
     std::map<TermId, Resolved> resolved_;
 };
 
-bool is_quotient(const Term& term);
-bool is_remainder(const Term& term);
-bool rounds_down(const Term& division);
-
 }  // namespace gpupart::analysis

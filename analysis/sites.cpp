@@ -13,7 +13,6 @@ namespace {
 constexpr std::size_t max_sites = 4000;
 /// How many alternatives one address may have: `cond ? a + i : b + j` has two.
 constexpr std::size_t max_cases = 16;
-constexpr Int flat_periods = 3;
 /// How many sites back the neighbour of a field is looked for.
 constexpr std::size_t look_back = 32;
 
@@ -112,7 +111,7 @@ bool SiteFinder::locate_periods(const MemoryAccess& access, const Polynomial& ad
                                 Guard guard) {
     if (const auto id = flat_remainder(address)) {
         const Polynomial& n = terms_[*id].operands[1];
-        for (Int period = 0; period < flat_periods; period++) {
+        for (Int period = 0; period < periods; period++) {
             const Polynomial rest = terms_[*id].operands[0] - period * n;
             const ConditionId inside =
                 terms_.all({terms_.at_most(Int(0), rest), terms_.less(rest, n)});
@@ -124,7 +123,7 @@ bool SiteFinder::locate_periods(const MemoryAccess& access, const Polynomial& ad
         }
         const Polynomial& x = terms_[*id].operands[0];
         const ConditionId outside =
-            terms_.any({terms_.less(x, Int(0)), terms_.at_most(flat_periods * n, x)});
+            terms_.any({terms_.less(x, Int(0)), terms_.at_most(periods * n, x)});
         guard.condition = terms_.all({guard.condition, outside});
     }
     std::size_t cases = 0;

@@ -45,6 +45,18 @@ bool fits(Range value, Range limits) { return within(value, limits.lo, limits.hi
 Range signed_range(unsigned bits) { return {-(Int(1) << (bits - 1)), (Int(1) << (bits - 1)) - 1}; }
 Range unsigned_range(unsigned bits) { return {0, (Int(1) << bits) - 1}; }
 
+bool is_quotient(const Term& term) {
+    return term.kind == TermKind::quotient || term.kind == TermKind::floor_quotient;
+}
+
+bool is_remainder(const Term& term) {
+    return term.kind == TermKind::remainder || term.kind == TermKind::floor_remainder;
+}
+
+bool rounds_down(const Term& division) {
+    return division.kind == TermKind::floor_quotient || division.kind == TermKind::floor_remainder;
+}
+
 bool is_wrap(const Term& term) {
     return term.kind == TermKind::as_signed || term.kind == TermKind::as_unsigned;
 }
@@ -269,9 +281,7 @@ bool TermTable::is_predictable(TermId id) const {
         return term.bound && is_predictable(term.bound->lower) && is_predictable(term.bound->upper);
     if (const auto found = predictable_.find(id); found != predictable_.end()) return found->second;
     const auto has = [this](const Polynomial& operand) { return is_predictable(operand); };
-    const bool is_remainder =
-        term.kind == TermKind::remainder || term.kind == TermKind::floor_remainder;
-    return predictable_[id] = is_remainder
+    return predictable_[id] = is_remainder(term)
                                   ? has(term.operands[1])
                                   : std::all_of(term.operands.begin(), term.operands.end(), has);
 }
@@ -280,9 +290,7 @@ bool TermTable::is_local(const Polynomial& value) const {
     const std::vector<TermId> ids = value.terms();
     return is_predictable(value) && std::all_of(ids.begin(), ids.end(), [this](TermId id) {
                const Term& term = (*this)[id];
-               const bool is_remainder =
-                   term.kind == TermKind::remainder || term.kind == TermKind::floor_remainder;
-               return !is_remainder || within(term.range, -small_range, small_range) ||
+               return !is_remainder(term) || within(term.range, -small_range, small_range) ||
                       is_predictable(term.operands[0]);
            });
 }

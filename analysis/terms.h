@@ -128,6 +128,9 @@ struct Guard {
 /// A term with no more values than this, such as a parity, is not worth a dimension of its own.
 constexpr Int few_values = 16;
 
+/// `x % m` is taken apart for x below `periods * m`, which covers periodic borders.
+constexpr Int periods = 3;
+
 /// A polynomial's summands by their varying factor, each with the uniform polynomial it is times.
 using VaryingParts = std::map<Monomial, Polynomial>;
 
@@ -211,6 +214,9 @@ private:
 
 Range signed_range(unsigned bits);
 Range unsigned_range(unsigned bits);
+bool is_quotient(const Term& term);
+bool is_remainder(const Term& term);
+bool rounds_down(const Term& division);
 bool is_wrap(const Term& term);
 /// The values that a wrap leaves unchanged.
 Range range_of_wrap(const Term& wrap);
