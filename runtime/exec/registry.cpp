@@ -61,6 +61,13 @@ bool register_early_start(const void* original) {
     return true;
 }
 
+bool register_work(const void* original, double (*instructions)(const Launch&)) {
+    const std::lock_guard lock(exec::registry().mutex);
+    if (auto* kernel = exec::registry().being_registered(original))
+        kernel->instructions = instructions;
+    return true;
+}
+
 bool register_loop(const StridedLoop& loop) {
     const std::lock_guard lock(exec::registry().mutex);
     if (auto* kernel = exec::registry().being_registered(loop.original)) kernel->loop = loop;

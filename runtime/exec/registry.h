@@ -19,8 +19,9 @@ struct KernelInfo {
     FootprintFunction footprint;
     std::vector<std::size_t> parameter_sizes;
     std::vector<Array> arrays;
-    StridedLoop loop = {};         ///< All null for other kernels.
-    bool may_start_early = false;  ///< See register_early_start.
+    StridedLoop loop = {};                            ///< All null for other kernels.
+    bool may_start_early = false;                     ///< See register_early_start.
+    double (*instructions)(const Launch&) = nullptr;  ///< See register_work.
 };
 
 /// What a launch names: a stub, or a handle that CUDA gave out for one.
