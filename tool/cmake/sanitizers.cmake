@@ -6,7 +6,7 @@ set(GPUPART_SANITIZE "" CACHE STRING "GCC's sanitizers, as in -fsanitize=address
 # Instruments the targets that the calling folder defines from here on, and those of its subfolders.
 function(gpupart_sanitize_folder)
   if(GPUPART_SANITIZE)
-    add_compile_options(-fsanitize=${GPUPART_SANITIZE} -fno-sanitize-recover=all -g1
+    add_compile_options(-fsanitize=${GPUPART_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                         -fno-omit-frame-pointer -UNDEBUG -D_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=${GPUPART_SANITIZE})
   endif()
