@@ -18,6 +18,7 @@ add_subdirectory(unit/exec)
 add_subdirectory(unit/plan)
 add_subdirectory(unit/sim)
 add_subdirectory(unit/tool)
+add_subdirectory(unit/watch)
 
 find_program(GPUPART_LIT NAMES lit lit.py REQUIRED
              HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/build/utils/lit)

@@ -1,6 +1,5 @@
 #include "runtime/watch/trace.h"
 
-#include <algorithm>
 #include <iomanip>
 
 #include "runtime/exec/launcher.h"
@@ -14,53 +13,20 @@ using exec::WorkKind;
 /// The host waits for the GPUs only if they are more than half this many pieces of work behind.
 constexpr std::size_t max_pending = 8192;
 
-/// The rows of the timeline. Each device has one. Only at home can work overlap, in the program's
-/// own streams, and that gets further rows: viewers drop events that overlap in one.
-class Rows {
-public:
-    explicit Rows(int devices) {
-        for (int device = 0; device < devices; ++device) rows_.push_back({device});
-    }
-
-    /// Returns the row, and delays a start that only the clocks' error puts too early.
-    std::size_t place(int device, cudaStream_t stream, double& start, double duration) {
-        constexpr double gap = 0.002;  // Times are printed in nanoseconds.
-        const auto fits = [&](const Row& row) {
-            return row.device == device && (row.end <= start + 1 || row.stream == stream);
-        };
-        auto row = std::find_if(rows_.begin(), rows_.end(), fits);
-        if (row == rows_.end()) row = rows_.insert(row, {device});
-        start = std::max(start, row->end + gap);
-        *row = {device, stream, start + duration};
-        return row - rows_.begin();
-    }
-
-    void print_names(std::ostream& out) const {
-        std::map<int, int> seen;
-        for (std::size_t i = 0; i < rows_.size(); ++i) {
-            const int device = rows_[i].device, earlier = seen[device]++;
+void print_lane_names(std::ostream& out, const Timeline& timeline, int devices) {
+    for (int device = 0; device < devices; ++device) {
+        for (int lane = 0; lane < timeline.lanes_of(device); ++lane) {
             const auto begin = [&](const char* name) -> std::ostream& {
-                return out << ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": " << id_of(i)
-                           << ", \"name\": \"" << name << "\", \"args\": {";
+                return out << ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": "
+                           << timeline.id_of(device, lane) << ", \"name\": \"" << name
+                           << "\", \"args\": {";
             };
-            begin("thread_name") << "\"name\": \"device " << device
-                                 << (earlier ? ", at the same time" : "") << "\"}}";
+            begin("thread_name") << "\"name\": " << json_string(Timeline::name_of(device, lane))
+                                 << "}}";
             begin("thread_sort_index") << "\"sort_index\": " << device << "}}";
         }
     }
-
-    /// Not that of the process, whose thread viewers call the main one.
-    static std::size_t id_of(std::size_t row) { return 100 + row; }
-
-private:
-    struct Row {
-        int device;
-        cudaStream_t stream = nullptr;  ///< Of its latest event.
-        double end = 0;
-    };
-
-    std::vector<Row> rows_;
-};
+}
 
 }  // namespace
 
@@ -138,6 +104,13 @@ void Trace::collect(std::size_t keep) {
     });
 }
 
+void Trace::lay_out(Timeline& timeline, Visit visit) const {
+    for (const Event& event : events_) {
+        if (event.duration < 0) continue;
+        visit(event, timeline.place(event.device, event.stream, event.start, event.duration));
+    }
+}
+
 const char* Trace::name_of_copy(const Event& event) {
     if (event.from == exec::host) return "upload";
     return event.to == exec::host ? "download" : name_of(event.kind);
@@ -161,26 +134,25 @@ void Trace::print_arguments(std::ostream& out, const Event& event) {
 void Trace::print(std::ostream& out) const {
     out << std::fixed << std::setprecision(3) << "{\"traceEvents\": [\n"
         << R"({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "gpupart"}})";
-    Rows rows(ledger_.stats().devices);
-    std::uint64_t dropped = dropped_;
-    for (const Event& event : events_) {
-        if (event.duration < 0) {
-            ++dropped;
-            continue;
-        }
-        double start = event.start;
-        const std::size_t row = rows.place(event.device, event.stream, start, event.duration);
+    const int devices = ledger_.stats().devices;
+    // The ids of the lanes are known only once all work has been placed.
+    Timeline complete(devices), timeline(devices);
+    lay_out(complete, [](const Event&, Timeline::Place) {});
+    std::uint64_t dropped = dropped_ + events_.size();
+    lay_out(timeline, [&](const Event& event, Timeline::Place place) {
+        --dropped;
         const bool is_kernel = event.kind == WorkKind::kernel;
-        out << ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": " << Rows::id_of(row)
+        out << ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": "
+            << complete.id_of(event.device, place.lane)
             << ", \"cat\": " << (is_kernel ? "\"kernel\"" : "\"copy\"")
             << ", \"name\": " << json_string(is_kernel ? event.kernel->name : name_of_copy(event))
-            << ", \"ts\": " << start << ", \"dur\": " << event.duration << ", \"args\": {";
+            << ", \"ts\": " << place.start << ", \"dur\": " << event.duration << ", \"args\": {";
         print_arguments(out, event);
         out << "}}";
-    }
-    rows.print_names(out);
-    out << "],\n\"gpupart\": {\"devices\": " << ledger_.stats().devices
-        << ", \"dropped_events\": " << dropped << "}}\n";
+    });
+    print_lane_names(out, complete, devices);
+    out << "],\n\"gpupart\": {\"devices\": " << devices << ", \"dropped_events\": " << dropped
+        << "}}\n";
 }
 
 }  // namespace gpupart::watch

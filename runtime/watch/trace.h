@@ -7,6 +7,7 @@
 
 #include "runtime/watch/gpu_clock.h"
 #include "runtime/watch/ledger.h"
+#include "runtime/watch/timeline.h"
 
 namespace gpupart::watch {
 
@@ -47,7 +48,11 @@ private:
         std::uint64_t grid_blocks = 0;
     };
 
+    using Visit = exec::FunctionRef<void(const Event&, Timeline::Place)>;
+
     void collect(std::size_t keep);
+    /// Leaves out the events that have no time.
+    void lay_out(Timeline& timeline, Visit visit) const;
     static void print_arguments(std::ostream& out, const Event& event);
     static const char* name_of_copy(const Event& event);
 

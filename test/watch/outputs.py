@@ -76,18 +76,24 @@ def check_sums(stats: Json, trace: Json) -> None:
 
 
 def check_timeline(stats: Json, trace: Json) -> None:
+    """Perfetto orders lanes by id, rounds times down to nanoseconds, and drops or nests events that
+    overlap in a lane."""
     assert trace["gpupart"] == {"devices": stats["devices"], "dropped_events": 0}
     events = trace["traceEvents"]
     lanes = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     names = [f"device {device}" for device in range(stats["devices"])]
-    assert list(lanes.values())[: len(names)] == names, lanes
-    ends, blocks, grids = dict.fromkeys(lanes, 0.0), Counter[int](), {}
+    shown = [lanes[tid] for tid in sorted(lanes)]
+    assert [name for name in shown if "," not in name] == names, lanes
+    assert all(a.split(",")[0] == b.split(",")[0] for a, b in zip(shown, shown[1:]) if "," in b)
+    assert {event["pid"] for event in events} == {1} and min(lanes) > 1
+    ends, blocks, grids = dict.fromkeys(lanes, 0), Counter[int](), {}
     for event in (e for e in events if e["ph"] == "X"):
         assert lanes[event["tid"]].split(",")[0] == names[event["args"]["device"]]
-        assert event["ts"] >= ends[event["tid"]] and event["dur"] >= 0, event
-        ends[event["tid"]] = event["ts"] + event["dur"]
+        start, duration = int(1000 * event["ts"]), int(1000 * event["dur"])
+        assert start >= ends[event["tid"]] and duration >= 0, event
+        ends[event["tid"]] = start + duration
         if event["cat"] == "kernel":
-            assert event["dur"] > 0
+            assert duration > 0
             blocks[event["args"]["launch"]] += event["args"]["blocks"]
             grids[event["args"]["launch"]] = event["args"]["grid_blocks"]
     assert blocks == grids
