@@ -7,13 +7,16 @@ add_library(gpupart_tool STATIC
   driver/cmake_probe.cpp
   driver/compile.cpp
   driver/compile_database.cpp
+  driver/cuda_names.cpp
   driver/dependency_file.cpp
   driver/dry_run.cpp
+  driver/fences.cpp
   driver/foreign_calls.cpp
   driver/installation.cpp
   driver/link.cpp
   driver/link_inputs.cpp
   driver/nvcc_command.cpp
+  driver/resolved_link.cpp
   driver/runtime_link.cpp
   driver/symbols.cpp
   driver/system.cpp

@@ -10,12 +10,6 @@ namespace {
 
 namespace path = llvm::sys::path;
 
-int run_nvcc(const Build& build, const std::vector<Item>& items) {
-    Arguments words = {build.installation.nvcc};
-    for (const Item& item : items) llvm::append_range(words, item.words);
-    return run(words);
-}
-
 int compile_host(const Build& build, const std::string& source, const std::string& object) {
     Arguments words = {build.installation.nvcc, "-c", source, "-o", object};
     llvm::append_range(words, build.command.line_table_options());
@@ -24,6 +18,16 @@ int compile_host(const Build& build, const std::string& source, const std::strin
         llvm::append_range(words, build.command.words({Role::dependencies}));
     }
     return run(words);
+}
+
+/// nvcc compiles PTX and the like, passes over objects, and refuses what it does not know.
+int compile_other_inputs(const Build& build) {
+    if (build.command.words({Role::link_input}).empty()) return 0;
+    std::vector<Item> items = build.command.items();
+    llvm::erase_if(items, [](const Item& item) {
+        return item.role == Role::cuda_source || item.role == Role::host_source;
+    });
+    return run(nvcc_with(build, items));
 }
 
 std::string object_for(const NvccCommand& command, const std::string& source, Scratch& scratch) {
@@ -63,7 +67,7 @@ int run_steps(const Build& build, Scratch& scratch) {
     const Phase phase = build.command.phase();
     if (phase == Phase::device_link && build.simulated) return link_no_device_code(build, scratch);
     if (phase == Phase::other || phase == Phase::device_link) {
-        return run_nvcc(build, build.command.items());
+        return run(nvcc_with(build, build.command.items()));
     }
     if (llvm::Error error = check_outputs(build.command)) {
         return report_error(build_program, std::move(error));
@@ -81,9 +85,15 @@ int run_steps(const Build& build, Scratch& scratch) {
         if (status != 0) return status;
         items.back() = {Role::link_input, "", object, {object}};
     }
-    if (phase == Phase::compile) return 0;
-    if (phase == Phase::archive || build.command.has("r")) return run_nvcc(build, items);
+    if (phase == Phase::compile) return compile_other_inputs(build);
+    if (phase == Phase::archive || build.command.has("r")) return run(nvcc_with(build, items));
     return link(build, items, scratch);
+}
+
+Arguments nvcc_with(const Build& build, const std::vector<Item>& items) {
+    Arguments words = {build.installation.nvcc};
+    for (const Item& item : items) llvm::append_range(words, item.words);
+    return words;
 }
 
 std::string output_path(const NvccCommand& command, const std::string& name) {

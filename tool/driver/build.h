@@ -28,6 +28,9 @@ int compile_cuda(const Build& build, const std::string& source, const std::strin
 /// place of sources. Returns the exit status.
 int link(const Build& build, const std::vector<Item>& items, Scratch& scratch);
 
+/// The command that gives these items to nvcc as they were written.
+Arguments nvcc_with(const Build& build, const std::vector<Item>& items);
+
 /// Where nvcc puts an output: under -odir, if there is one.
 std::string output_path(const NvccCommand& command, const std::string& name);
 

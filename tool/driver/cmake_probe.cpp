@@ -12,9 +12,7 @@ bool is_cmake_probe(const NvccCommand& command) {
 }
 
 int answer_cmake_probe(const Build& build) {
-    Arguments words = {build.installation.nvcc};
-    for (const Item& item : build.command.items()) llvm::append_range(words, item.words);
-    const Outcome outcome = run_captured(words);
+    const Outcome outcome = run_captured(nvcc_with(build, build.command.items()));
     llvm::errs() << with_link_flag(outcome.output, build.installation.link_flag());
     return outcome.status;
 }

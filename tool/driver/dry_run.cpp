@@ -19,10 +19,6 @@ struct Settings {
     Arguments device_compiler;  ///< The words of a command that runs cicc.
 };
 
-bool starts_with_any(StringRef word, std::initializer_list<StringRef> prefixes) {
-    return llvm::any_of(prefixes, [&](StringRef prefix) { return word.starts_with(prefix); });
-}
-
 /// What follows the prefix in the first word that has it.
 std::string value_after(const Arguments& words, StringRef prefix) {
     for (StringRef word : words) {

@@ -14,22 +14,14 @@
 namespace gpupart::tool {
 
 struct ForeignCalls {
-    std::string driver_function;     ///< One that the program needs from libcuda, if any.
-    std::set<std::string> to_fence;  ///< Functions of cuBLAS, cuFFT and their kind.
-    std::string step_aside_reason;   ///< Empty if there is none.
-    /// What the objects are made for.
+    std::string driver_function;      ///< One that the program needs from libcuda, if any.
+    std::set<std::string> to_fence;   ///< Functions of cuBLAS, cuFFT and their kind.
+    std::string step_aside_reason;    ///< Empty if there is none.
     bool needs_plain_memory = false;  ///< Some call cannot take a paged allocation.
+    /// What the objects are made for.
     bool has_rewritten_file = false, has_real_kernels = false, has_simulated_kernels = false;
 };
 
-/// Of an archive only the members that a linker would take count.
 ForeignCalls find_foreign_calls(const LinkInputs& inputs);
-
-/// The C source that fences those calls or has the runtime step aside. It is linked with
-/// --wrap=NAME for each function to fence.
-std::string fence_source(const ForeignCalls& calls);
-
-/// Whether this is one of NVIDIA's libraries that run kernels: "cublas", "cufft_static".
-bool is_compute_library(llvm::StringRef name);
 
 }  // namespace gpupart::tool

@@ -62,6 +62,11 @@ llvm::Expected<std::string> find_clang() {
 
 }  // namespace
 
+Arguments Installation::toolkit_libraries() const {
+    const std::string root = path::parent_path(path::parent_path(real_path(nvcc))).str();
+    return {root + "/targets/x86_64-linux/lib", root + "/lib64"};
+}
+
 std::string own_path(const char* argv0) {
     return fs::getMainExecutable(argv0, reinterpret_cast<void*>(&version));
 }

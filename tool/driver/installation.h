@@ -6,6 +6,7 @@
 #include <llvm/Support/Error.h>
 
 #include <string>
+#include <vector>
 
 namespace gpupart::tool {
 
@@ -17,6 +18,8 @@ struct Installation {
     std::string include_directory() const { return prefix + "/include"; }
     std::string library(const std::string& name) const { return prefix + "/lib/" + name; }
     std::string simulator_compiler() const { return prefix + "/libexec/gpupart/gpupart-simcc"; }
+    /// Where nvcc finds libraries without a -L.
+    std::vector<std::string> toolkit_libraries() const;
     /// Makes GCC or Clang link through gpupart's ld.
     std::string link_flag() const { return "-B" + prefix + "/libexec/gpupart/linker/"; }
 };

@@ -12,7 +12,8 @@ using llvm::StringRef;
 namespace path = llvm::sys::path;
 
 /// The libraries and files that a link names to nvcc, to the host compiler or to the linker.
-LinkInputs inputs_of(const NvccCommand& command, const std::vector<Item>& items) {
+LinkInputs inputs_of(const Build& build, const std::vector<Item>& items) {
+    const NvccCommand& command = build.command;
     LinkInputs inputs{{}, command.values("l"), command.values("L")};
     inputs.makes_shared_library = command.has("shared");
     for (const Item& item : items) {
@@ -21,6 +22,7 @@ LinkInputs inputs_of(const NvccCommand& command, const std::vector<Item>& items)
     for (const char* option : {"Xlinker", "Xcompiler"}) {
         inputs.add_linker_words(split_words(llvm::join(command.values(option), " ")));
     }
+    llvm::append_range(inputs.directories, build.installation.toolkit_libraries());
     return inputs;
 }
 
@@ -59,7 +61,7 @@ Arguments runtime_words(const RuntimeLink& runtime) {
 
 int link(const Build& build, const std::vector<Item>& items, Scratch& scratch) {
     const NvccCommand& command = build.command;
-    const LinkInputs inputs = inputs_of(command, items);
+    const LinkInputs inputs = inputs_of(build, items);
     LinkSettings settings{
         build.installation, {build.installation.nvcc}, build.simulated, build.strict};
     if (command.has("ccbin"))

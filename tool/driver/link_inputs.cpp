@@ -17,6 +17,10 @@ void LinkInputs::add_linker_words(const Arguments& words) {
             libraries.push_back(value());
         } else if (word.consume_front("-L")) {
             directories.push_back(value());
+        } else if (word.consume_front("-rpath") || word.consume_front("--rpath")) {
+            word.consume_front("-link");
+            word.consume_front("=");
+            llvm::append_range(run_path, split_directories(value()));
         } else if (llvm::is_contained({"-o", "-plugin", "-dynamic-linker", "-soname"}, word)) {
             ++i;
         } else if (!word.starts_with("-") && llvm::sys::fs::is_regular_file(word)) {

@@ -7,6 +7,7 @@ namespace gpupart::tool {
 
 struct LinkInputs {
     Arguments files, libraries, directories;
+    Arguments run_path = {};  ///< Where the needs of shared libraries are looked for too.
     bool whole_archives = false;
     bool makes_shared_library = false;
 

@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
+#include "tool/driver/cuda_names.h"
+#include "tool/driver/fences.h"
 #include "tool/driver/messages.h"
 #include "tool/failure.h"
 

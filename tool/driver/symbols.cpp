@@ -60,15 +60,16 @@ bool only_nvtx_calls_dlopen(const Elf& file) {
     return called;
 }
 
-Arguments needed_libraries(const Elf& file, StringRef names) {
-    Arguments libraries;
+void add_dependencies(const Elf& file, StringRef names, Symbols& symbols) {
     const auto entries = expectedToOptional(file.getELFFile().dynamicEntries());
-    if (!entries) return libraries;
+    if (!entries) return;
     for (const auto& entry : *entries) {
-        if (entry.getTag() != llvm::ELF::DT_NEEDED) continue;
-        libraries.push_back(names.substr(entry.getVal()).split('\0').first.str());
+        const auto text = [&] { return names.substr(entry.getVal()).split('\0').first; };
+        if (entry.getTag() == llvm::ELF::DT_NEEDED)
+            symbols.needed_libraries.push_back(text().str());
+        if (entry.getTag() == llvm::ELF::DT_RUNPATH || entry.getTag() == llvm::ELF::DT_RPATH)
+            llvm::append_range(symbols.run_path, split_directories(text()));
     }
-    return libraries;
 }
 
 Symbols symbols_of(const object::SymbolicFile& file) {
@@ -88,7 +89,7 @@ Symbols symbols_of(const object::SymbolicFile& file) {
         const StringRef name = expectedToOptional(section.getName()).value_or("");
         const StringRef contents = expectedToOptional(section.getContents()).value_or("");
         if (name == ".nv_fatbin") symbols.has_kernels = true;
-        if (name == ".dynstr") symbols.needed_libraries = needed_libraries(*elf, contents);
+        if (name == ".dynstr") add_dependencies(*elf, contents, symbols);
         if (name.starts_with(".gnu.lto_.symtab")) add_gcc_lto_symbols(contents, symbols);
     }
     return symbols;

@@ -9,6 +9,7 @@ namespace gpupart::tool {
 struct Symbols {
     Arguments defined, undefined;
     Arguments needed_libraries;  ///< Of a shared library: "libm.so.6".
+    Arguments run_path;          ///< Where it looks for those: "$ORIGIN/../lib".
     bool has_kernels = false;
 };
 

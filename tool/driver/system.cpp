@@ -53,13 +53,20 @@ std::string environment(llvm::StringRef name) {
     return llvm::sys::Process::GetEnv(name).value_or("");
 }
 
-Arguments directories_in(llvm::StringRef variable) {
+Arguments split_directories(llvm::StringRef list) {
     Arguments directories;
-    const std::string list = environment(variable);
     for (llvm::StringRef directory : llvm::split(list, ':')) {
         if (!directory.empty()) directories.push_back(directory.str());
     }
     return directories;
+}
+
+Arguments directories_in(llvm::StringRef variable) {
+    return split_directories(environment(variable));
+}
+
+bool starts_with_any(llvm::StringRef word, std::initializer_list<llvm::StringRef> prefixes) {
+    return llvm::any_of(prefixes, [&](llvm::StringRef prefix) { return word.starts_with(prefix); });
 }
 
 Arguments split_words(llvm::StringRef line) {

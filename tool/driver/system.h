@@ -1,4 +1,4 @@
-// Files and processes, with errors that are sentences for the user.
+// Files, processes and their words, with errors that are sentences for the user.
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
@@ -20,9 +20,12 @@ std::string real_path(const llvm::Twine& path);
 
 /// The value of an environment variable, or "".
 std::string environment(llvm::StringRef name);
+/// "a:b" gives a and b.
+Arguments split_directories(llvm::StringRef list);
 /// The directories that a variable such as PATH lists.
 Arguments directories_in(llvm::StringRef variable);
 
+bool starts_with_any(llvm::StringRef word, std::initializer_list<llvm::StringRef> prefixes);
 /// Splits a line into words as a shell would.
 Arguments split_words(llvm::StringRef line);
 /// The words of an options file.

@@ -1,1 +1,1 @@
-gpupart_unit_test(tool_tests SOURCES tool_test.cpp LIBRARIES gpupart_tool)
+gpupart_unit_test(tool_tests SOURCES cuda_names_test.cpp tool_test.cpp LIBRARIES gpupart_tool)
