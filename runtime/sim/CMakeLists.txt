@@ -2,7 +2,8 @@
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
-set(stream_sources api/stream_copies.cpp api/stream_graphs.cpp api/stream_work.cpp)
+set(stream_sources api/stream_copies.cpp api/stream_graphs.cpp api/stream_launches.cpp
+                   api/stream_memory.cpp api/stream_work.cpp)
 set(api_sources
     ${stream_sources} api/allocation.cpp api/devices.cpp api/errors.cpp api/functions.cpp
     api/graphs.cpp api/pools.cpp api/properties.cpp api/streams.cpp)

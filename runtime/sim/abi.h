@@ -52,7 +52,7 @@ struct AccessSite {
 };
 
 /// Host memory that device code uses as it is: a shared variable, or a constant table.
-struct Region {
+struct HostSpan {
     unsigned char* begin;
     Word size;
 };
@@ -93,7 +93,7 @@ struct List {
 struct Module {
     List<const KernelCode> kernels;
     List<Variable* const> variables;
-    List<const Region> shared, tables;
+    List<const HostSpan> shared, tables;
 };
 
 /// Marks the host code's reference to a Module, where CUDA would have a fat binary.

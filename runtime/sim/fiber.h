@@ -36,7 +36,7 @@ public:
     /// Drops what the fiber was doing. Device code holds nothing that would need unwinding.
     void restart();
 
-    Region stack() const { return {stack_.data(), stack_.size()}; }
+    HostSpan stack() const { return {stack_.data(), stack_.size()}; }
 
 private:
     struct Span {

@@ -93,7 +93,7 @@ private:
     void run_block();
     void switch_block();
     void enter(Thread& thread);
-    std::vector<Region> shared_memory() const;
+    std::vector<HostSpan> shared_memory() const;
     void abandon_threads();
 
     const Launch& launch_;
@@ -187,18 +187,17 @@ void Grid::switch_block() {
     std::size_t per_multiprocessor = std::min<std::size_t>(
         blocks_per_multiprocessor, threads_per_multiprocessor / last->threads().size());
     if (!last->finished()) {
-        for (Region region : shared_memory())
-            last->saved_shared.insert(last->saved_shared.end(), region.begin,
-                                      region.begin + region.size);
+        for (HostSpan span : shared_memory())
+            last->saved_shared.insert(last->saved_shared.end(), span.begin, span.begin + span.size);
         resident_.push_back(std::move(last));
     }
     if (blocks_left() && resident_.size() < multiprocessors * per_multiprocessor) {
         start_next(*resident_.emplace_front(std::make_unique<Block>(launch_.block)));
     } else if (!resident_.empty() && !block().saved_shared.empty()) {
         const unsigned char* saved = block().saved_shared.data();
-        for (Region region : shared_memory()) {
-            std::memcpy(region.begin, saved, region.size);
-            saved += region.size;
+        for (HostSpan span : shared_memory()) {
+            std::memcpy(span.begin, saved, span.size);
+            saved += span.size;
         }
         block().saved_shared.clear();
     }
@@ -211,11 +210,11 @@ void Grid::enter(Thread& thread) {
     gpupart_sim_registers[warp_index] = thread.rank / warp_size;
 }
 
-std::vector<Region> Grid::shared_memory() const {
-    std::vector<Region> regions = program().shared_variables();
-    regions.push_back({gpupart_sim_dynamic_shared, launch_.dynamic_shared});
-    regions.push_back({gpupart_sim_reserved_shared, reserved_shared_size});
-    return regions;
+std::vector<HostSpan> Grid::shared_memory() const {
+    std::vector<HostSpan> spans = program().shared_variables();
+    spans.push_back({gpupart_sim_dynamic_shared, launch_.dynamic_shared});
+    spans.push_back({gpupart_sim_reserved_shared, reserved_shared_size});
+    return spans;
 }
 
 void Grid::abandon_threads() {
@@ -245,7 +244,7 @@ std::string describe_thread(Location location) {
                 show_registers(thread_index), " of block ", show_registers(block_index), ",");
 }
 
-Region thread_stack() { return running->thread().fiber->stack(); }
+HostSpan thread_stack() { return running->thread().fiber->stack(); }
 
 Word gpupart_sim_barrier(BarrierOp op, Word barrier, Word threads, Word predicate) {
     running->block().barrier(running->thread(), op, barrier, threads, predicate != 0);

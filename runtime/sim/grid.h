@@ -38,6 +38,6 @@ cudaError_t run_grid(const Launch& launch);
 std::string describe_thread(Location location);
 
 /// The running thread's local memory.
-Region thread_stack();
+HostSpan thread_stack();
 
 }  // namespace gpupart::sim

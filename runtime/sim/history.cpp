@@ -37,40 +37,41 @@ bool Clock::covers(const Clock& other) const {
 
 std::optional<Race> History::find_race(AccessKind kind, const Runs& runs, const Clock& clock,
                                        std::uint64_t whole_launch) const {
-    for (const Lane& lane : lanes_) {
-        std::uint64_t known = clock[lane.stream];
-        if (lane.last_tick <= known || !conflict(kind, lane.kind)) continue;
+    for (const Track& track : tracks_) {
+        std::uint64_t known = clock[track.stream];
+        if (track.last_tick <= known || !conflict(kind, track.kind)) continue;
         for (Run run : runs)
-            for (auto span = first_reaching(lane.spans, run.begin);
-                 span != lane.spans.end() && span->first < run.end; ++span)
+            for (auto span = first_reaching(track.spans, run.begin);
+                 span != track.spans.end() && span->first < run.end; ++span)
                 if (span->second.operation->tick > known &&
                     (whole_launch == 0 || span->second.operation->whole_launch != whole_launch))
-                    return Race{span->second.operation, lane.kind,
+                    return Race{span->second.operation, track.kind,
                                 std::max(run.begin, span->first)};
     }
     return std::nullopt;
 }
 
 void History::record(AccessKind kind, const Runs& runs, const OperationRef& operation) {
-    auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& other) {
+    auto track = std::find_if(tracks_.begin(), tracks_.end(), [&](const Track& other) {
         return other.stream == operation->stream && other.kind == kind;
     });
-    if (lane == lanes_.end()) lane = lanes_.insert(lane, Lane{operation->stream, kind, 0, {}});
-    lane->last_tick = operation->tick;
-    for (Run run : runs) lane->assign(run, operation);
+    if (track == tracks_.end())
+        track = tracks_.insert(track, Track{operation->stream, kind, 0, {}});
+    track->last_tick = operation->tick;
+    for (Run run : runs) track->assign(run, operation);
 }
 
 bool History::is_over(const Clock& finished) const {
-    return std::all_of(lanes_.begin(), lanes_.end(),
-                       [&](const Lane& lane) { return lane.last_tick <= finished[lane.stream]; });
+    return std::all_of(tracks_.begin(), tracks_.end(),
+                       [&](const Track& track) { return track.is_over(finished); });
 }
 
 void History::forget(const Clock& finished) {
-    auto done = [&](const Lane& lane) { return lane.last_tick <= finished[lane.stream]; };
-    lanes_.erase(std::remove_if(lanes_.begin(), lanes_.end(), done), lanes_.end());
+    auto done = [&](const Track& track) { return track.is_over(finished); };
+    tracks_.erase(std::remove_if(tracks_.begin(), tracks_.end(), done), tracks_.end());
 }
 
-void History::Lane::assign(Run run, const OperationRef& operation) {
+void History::Track::assign(Run run, const OperationRef& operation) {
     auto span = first_reaching(spans, run.begin);
     if (span != spans.end() && Run{span->first, span->second.end} == run) {
         span->second.operation = operation;  // Iterated programs take this path.

@@ -71,16 +71,17 @@ private:
     };
 
     /// One stream's accesses of one kind.
-    struct Lane {
+    struct Track {
         std::size_t stream;
         AccessKind kind;
         std::uint64_t last_tick;
         std::map<std::uint64_t, Span> spans;  ///< By first offset; disjoint.
 
+        bool is_over(const Clock& finished) const { return last_tick <= finished[stream]; }
         void assign(Run run, const OperationRef& operation);
     };
 
-    std::vector<Lane> lanes_;
+    std::vector<Track> tracks_;
 };
 
 }  // namespace gpupart::sim

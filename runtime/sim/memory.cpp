@@ -127,6 +127,11 @@ Allocation* Memory::find(std::uint64_t address) {
     return allocation.holds(address, 1) ? &allocation : nullptr;
 }
 
+Allocation* Memory::find_live(const void* address) {
+    Allocation* allocation = find(address);
+    return allocation != nullptr && !allocation->freed ? allocation : nullptr;
+}
+
 Allocation* Memory::find_start(const void* address, std::initializer_list<MemoryKind> kinds) {
     auto found = allocations_.find(reinterpret_cast<Word>(address));
     if (found == allocations_.end()) return nullptr;

@@ -88,6 +88,7 @@ public:
     /// The allocation, live or freed, that holds the address.
     Allocation* find(std::uint64_t address);
     Allocation* find(const void* address) { return find(reinterpret_cast<Word>(address)); }
+    Allocation* find_live(const void* address);
     /// The live allocation of one of these kinds that begins at the address.
     Allocation* find_start(const void* address, std::initializer_list<MemoryKind> kinds);
     /// Whether the address is set aside for device memory, allocated or not.

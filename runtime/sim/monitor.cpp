@@ -16,8 +16,8 @@ Monitor* current_monitor = nullptr;
 /// A site's window holds only in the generation that made it.
 Word generation = 0;
 
-bool holds(Region region, Word address) {
-    return address - reinterpret_cast<Word>(region.begin) < region.size;
+bool holds(HostSpan span, Word address) {
+    return address - reinterpret_cast<Word>(span.begin) < span.size;
 }
 
 /// Joins neighbours, so that an access that is covered lies in one range.
@@ -88,9 +88,9 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
     if (address % site.alignment != 0)
         reject(site, address, size, text("which is not aligned to ", site.alignment, " bytes"));
     site.generation = generation;
-    if (std::optional<Region> region = own_region(address)) {
-        site.base = site.storage = site.begin = reinterpret_cast<Word>(region->begin);
-        site.end = site.begin + region->size;
+    if (std::optional<HostSpan> span = own_span(address)) {
+        site.base = site.storage = site.begin = reinterpret_cast<Word>(span->begin);
+        site.end = site.begin + span->size;
         site.touched = nullptr;
         if (size > site.end - address) reject(site, address, size, "which runs past its array");
         if (site.kind != AccessKind::read && program().table_at(address) != nullptr)
@@ -134,20 +134,20 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
     site.touched = touched.get();
 }
 
-std::optional<Region> Monitor::own_region(Word address) const {
+std::optional<HostSpan> Monitor::own_span(Word address) const {
     if (machine_.memory.is_device_address(address)) return std::nullopt;
-    for (Region region :
-         {thread_stack(), Region{gpupart_sim_dynamic_shared, launch_.dynamic_shared},
-          Region{gpupart_sim_reserved_shared, reserved_shared_size}})
-        if (holds(region, address)) return region;
-    if (const Region* region = program().shared_at(address)) return *region;
-    if (const Region* region = program().table_at(address)) return *region;
+    for (HostSpan span :
+         {thread_stack(), HostSpan{gpupart_sim_dynamic_shared, launch_.dynamic_shared},
+          HostSpan{gpupart_sim_reserved_shared, reserved_shared_size}})
+        if (holds(span, address)) return span;
+    if (const HostSpan* span = program().shared_at(address)) return *span;
+    if (const HostSpan* span = program().table_at(address)) return *span;
     return std::nullopt;
 }
 
 Space Monitor::space_of(Word address) const {
     if (holds(thread_stack(), address)) return Space::local;
-    if (own_region(address))
+    if (own_span(address))
         return program().table_at(address) != nullptr ? Space::global : Space::shared;
     const Allocation* allocation = machine_.memory.find(address);
     bool constant = allocation != nullptr && allocation->variable != nullptr &&
@@ -241,9 +241,9 @@ Word gpupart_sim_malloc(Word size) {
 void gpupart_sim_free(Word address) {
     if (address == 0) return;
     Memory& memory = current_monitor->machine().memory;
-    Allocation* allocation = memory.find(address);
-    if (allocation == nullptr || allocation->freed || allocation->kind != MemoryKind::heap ||
-        allocation->address != address)
+    Allocation* allocation =
+        memory.find_start(reinterpret_cast<void*>(address), {MemoryKind::heap});
+    if (allocation == nullptr)
         stop(describe_thread({}), " frees ", Hex{address},
              ", which is not a live result of malloc in a kernel");
     memory.free(*allocation);

@@ -38,7 +38,7 @@ public:
 
 private:
     /// The shared variable, table or stack that holds the address.
-    std::optional<Region> own_region(Word address) const;
+    std::optional<HostSpan> own_span(Word address) const;
     void check_must_write(const exec::ObservedFootprint& footprint) const;
     void check_unwritten(const Allocation& allocation, const Runs& read) const;
     std::string describe_kernel() const;

@@ -14,12 +14,12 @@ Program& program() {
 void Program::add_module(const Module& module) {
     for (Variable* variable : module.variables) variables_.try_emplace(variable);
     instantiated_.reset();
-    for (Region region : module.tables)
-        tables_by_end_.emplace(reinterpret_cast<Word>(region.begin + region.size), region);
-    for (Region region : module.shared) {
-        shared_by_end_.emplace(reinterpret_cast<Word>(region.begin + region.size), region);
-        shared_.push_back(region);
-        fill_with_garbage(region.begin, region.size, shared_.size());
+    for (HostSpan span : module.tables)
+        tables_by_end_.emplace(reinterpret_cast<Word>(span.begin + span.size), span);
+    for (HostSpan span : module.shared) {
+        shared_by_end_.emplace(reinterpret_cast<Word>(span.begin + span.size), span);
+        shared_.push_back(span);
+        fill_with_garbage(span.begin, span.size, shared_.size());
     }
 }
 
@@ -68,7 +68,7 @@ void Program::reset(int gpu) {
     for (auto& [variable, instances] : variables_) instances.by_gpu[gpu] = nullptr;
 }
 
-const Region* Program::region_at(const std::map<Word, Region>& by_end, Word address) {
+const HostSpan* Program::span_at(const std::map<Word, HostSpan>& by_end, Word address) {
     auto found = by_end.upper_bound(address);
     if (found == by_end.end() || address < reinterpret_cast<Word>(found->second.begin))
         return nullptr;

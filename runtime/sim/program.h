@@ -29,10 +29,10 @@ public:
     void bind(int gpu, Memory& memory);
     void reset(int gpu);
 
-    const std::vector<Region>& shared_variables() const { return shared_; }
+    const std::vector<HostSpan>& shared_variables() const { return shared_; }
     /// The shared variable, or else the constant table, that holds the address.
-    const Region* shared_at(Word address) const { return region_at(shared_by_end_, address); }
-    const Region* table_at(Word address) const { return region_at(tables_by_end_, address); }
+    const HostSpan* shared_at(Word address) const { return span_at(shared_by_end_, address); }
+    const HostSpan* table_at(Word address) const { return span_at(tables_by_end_, address); }
 
 private:
     struct Instances {
@@ -40,7 +40,7 @@ private:
         std::array<Allocation*, max_gpus> by_gpu{};
     };
 
-    static const Region* region_at(const std::map<Word, Region>& by_end, Word address);
+    static const HostSpan* span_at(const std::map<Word, HostSpan>& by_end, Word address);
     void instantiate(int gpu, Memory& memory);
     void relocate(Allocation& instance, int gpu) const;
 
@@ -48,8 +48,8 @@ private:
     std::unordered_map<const void*, Variable*> stand_ins_;
     std::map<Variable*, Instances, std::less<>> variables_;
     GpuSet instantiated_;
-    std::vector<Region> shared_;
-    std::map<Word, Region> shared_by_end_, tables_by_end_;
+    std::vector<HostSpan> shared_;
+    std::map<Word, HostSpan> shared_by_end_, tables_by_end_;
 };
 
 /// Filled before main, so it is apart from the machine, which reads its settings on first use.

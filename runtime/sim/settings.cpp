@@ -57,7 +57,7 @@ public:
     void size(const std::string& name, std::uint64_t& setting) {
         std::string value = take(name);
         if (value.empty()) return;
-        std::size_t unit = std::string_view("KMG").find(value.back());
+        std::size_t unit = std::string_view("KMGT").find(value.back());
         unsigned shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
         auto parsed = parse_number(value.substr(0, value.size() - (shift != 0 ? 1 : 0)));
         if (!parsed || *parsed == 0 || *parsed > unlimited >> shift)

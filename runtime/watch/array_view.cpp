@@ -29,13 +29,13 @@ std::set<Offset> strides_of(const LaunchRecord& launch, unsigned array, Offset e
     return own.empty() ? others : own;
 }
 
-Shape shape_of(const LaunchRecord& launch, unsigned array, const Region& touched, Offset element) {
+Shape shape_of(const LaunchRecord& launch, unsigned array, const Region& hull, Offset element) {
     const plan::Binding& binding = launch.bindings[array];
     const Offset size = launch.allocations[binding.allocation].size;
     // An allocation that is mostly left alone may hold many arrays.
-    const bool whole = 2 * (touched.end() - touched.begin()) > size || binding.offset == 0;
-    const Offset origin = whole ? 0 : std::clamp<Offset>(binding.offset, 0, touched.begin());
-    const Offset extent = (whole ? size : touched.end()) - origin;
+    const bool whole = 2 * (hull.end() - hull.begin()) > size || binding.offset == 0;
+    const Offset origin = whole ? 0 : std::clamp<Offset>(binding.offset, 0, hull.begin());
+    const Offset extent = (whole ? size : hull.end()) - origin;
 
     const std::set<Offset> strides = strides_of(launch, array, extent);
     const auto row = strides.lower_bound(min_columns * element);
@@ -109,7 +109,7 @@ std::optional<ArrayView> view_of(const LaunchRecord& launch, unsigned array, Off
     }
     if (view.touched.empty()) return std::nullopt;
     view.read = !read.empty();
-    view.shape = shape_of(launch, array, view.touched, element_size);
+    view.shape = shape_of(launch, array, view.touched.hull(), element_size);
 
     const plan::AllocationPlan& plan = launch.plan.allocations[allocation];
     for (const plan::Transfer& fetch : plan.fetches) {

@@ -118,12 +118,12 @@ void Ledger::launch_begins(const exec::WatchedLaunch& launch) {
 }
 
 void Ledger::moved(const exec::Movement& movement) {
-    const Account account{&buffer_of(movement.allocation), stats_.launching, kind_, movement.from,
+    const Heading heading{&buffer_of(movement.allocation), stats_.launching, kind_, movement.from,
                           movement.to};
     if (movement.at_most) {
-        uncounted_[movement.from].push_back(account);
+        uncounted_[movement.from].push_back(heading);
     } else {
-        book(account, movement.bytes);
+        book(heading, movement.bytes);
     }
 }
 
@@ -132,8 +132,8 @@ void Ledger::merge_counted(plan::DeviceId from, plan::Offset bytes) {
     uncounted_[from].pop_front();
 }
 
-void Ledger::book(const Account& account, plan::Offset bytes) {
-    const auto [buffer, kernel, kind, from, to] = account;
+void Ledger::book(const Heading& heading, plan::Offset bytes) {
+    const auto [buffer, kernel, kind, from, to] = heading;
     if (from == to || bytes == 0) return;
     if (from == exec::host || to == exec::host) {
         buffer->host_bytes += bytes;

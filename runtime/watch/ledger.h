@@ -66,7 +66,8 @@ public:
     void merge_counted(plan::DeviceId from, plan::Offset bytes) override;
 
 private:
-    struct Account {
+    /// Where a movement is booked.
+    struct Heading {
         BufferStats* buffer;
         exec::KernelStats* kernel;  ///< Null outside launches.
         exec::WorkKind kind;
@@ -74,14 +75,14 @@ private:
     };
 
     BufferStats& find_or_add(const exec::CallSite& key);
-    void book(const Account& account, plan::Offset bytes);
+    void book(const Heading& heading, plan::Offset bytes);
 
     exec::Stats& stats_;
     std::map<exec::CallSite, BufferStats> buffers_;  ///< A variable's key is its symbol.
     std::unordered_map<const exec::Allocation*, BufferStats*> live_;
     Traffic traffic_;
     exec::WorkKind kind_ = exec::WorkKind::kernel;
-    std::map<plan::DeviceId, std::deque<Account>> uncounted_;  ///< By sender.
+    std::map<plan::DeviceId, std::deque<Heading>> uncounted_;  ///< By sender.
 };
 
 }  // namespace gpupart::watch

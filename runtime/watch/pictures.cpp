@@ -50,8 +50,8 @@ long coverage(const Shape& shape, Cut cut, const Region& region) {
 Cut telling_cut(const ArrayView& view, Axis across, Axis down) {
     const Shape& shape = view.shape;
     const int normal = x + y + z - across - down;
-    const Offset byte =
-        (normal == x ? view.touched.end() - 1 : view.touched.begin()) - shape.origin;
+    const Region hull = view.touched.hull();
+    const Offset byte = (normal == x ? hull.end() - 1 : hull.begin()) - shape.origin;
     const Point outermost{byte % shape.row / shape.element, byte / shape.row % shape.rows,
                           byte / shape.row / shape.rows};
     const Point room{outermost[x] + 1, shape.rows - outermost[y], shape.planes - outermost[z]};

@@ -104,7 +104,7 @@ FAULT(a_home_that_does_not_exist) { start_with("HOME", "4", "3"); }
 
 // CHECK-LABEL: == not_a_size
 // CHECK-NEXT: GPUPART_SIM_MEMORY is '1.5G': set it to a number of bytes, such as
-FAULT(not_a_size) { start_with("MEMORY", "1.5G", "1536M"); }
+FAULT(not_a_size) { start_with("MEMORY", "1.5G", "1T"); }
 
 // CHECK-LABEL: == not_a_choice
 // CHECK-NEXT: GPUPART_SIM_PEER is 'yes': set it to on or off or broken.

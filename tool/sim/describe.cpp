@@ -206,12 +206,12 @@ llvm::Error describe(llvm::Module& module, const Contents& contents, bool reloca
     add_list(kernels, contents.kernels.size());
     add_list(variables, variables.size());
     for (const auto* globals : {&contents.shared, &contents.tables}) {
-        WordList regions;
+        WordList spans;
         for (GlobalVariable* global : *globals) {
-            global->setUnnamedAddr(GlobalValue::UnnamedAddr::None);  // Regions must not overlap.
-            regions.append({words.address(global), words.number(size_of(*global))});
+            global->setUnnamedAddr(GlobalValue::UnnamedAddr::None);  // Spans must not overlap.
+            spans.append({words.address(global), words.number(size_of(*global))});
         }
-        add_list(regions, globals->size());
+        add_list(spans, globals->size());
     }
 
     for (GlobalValue& value : module.global_values()) set_linkage(value, relocatable);

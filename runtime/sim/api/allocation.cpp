@@ -56,11 +56,6 @@ cudaError_t release(const char* function, void* pointer, std::initializer_list<M
     });
 }
 
-const Allocation* live_at(const Call& call, const void* pointer) {
-    const Allocation* allocation = call.machine.memory.find(pointer);
-    return allocation != nullptr && !allocation->freed ? allocation : nullptr;
-}
-
 cudaError_t copy_peer(const char* function, void* to, int to_gpu, const void* from, int from_gpu,
                       size_t count, Queue queue) {
     Copy copy{{to, count}, {from, count}, {count, 1, 1}, cudaMemcpyDeviceToDevice};
@@ -129,7 +124,7 @@ cudaError_t cudaHostUnregister(void* pointer) {
 
 cudaError_t cudaHostGetDevicePointer(void** device_pointer, void* pointer, unsigned flags) {
     return on_device(__func__, [&](Call& call) {
-        const Allocation* allocation = live_at(call, pointer);
+        const Allocation* allocation = call.machine.memory.find_live(pointer);
         if (allocation == nullptr || !allocation->on_host() || flags != 0)
             return cudaErrorInvalidValue;
         return give(device_pointer, pointer);
@@ -138,7 +133,7 @@ cudaError_t cudaHostGetDevicePointer(void** device_pointer, void* pointer, unsig
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
     return on_device(__func__, [&](Call& call) {
-        const Allocation* allocation = live_at(call, pointer);
+        const Allocation* allocation = call.machine.memory.find_live(pointer);
         if (allocation == nullptr || !allocation->on_host()) return cudaErrorInvalidValue;
         return give(flags, allocation->host_flags | cudaHostAllocMapped);
     });
@@ -149,7 +144,7 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result, const void* 
         cudaPointerAttributes attributes{};
         attributes.device = cudaInvalidDeviceId;
         attributes.hostPointer = const_cast<void*>(pointer);
-        if (const Allocation* allocation = live_at(call, pointer)) {
+        if (const Allocation* allocation = call.machine.memory.find_live(pointer)) {
             attributes.type = allocation->on_host() ? cudaMemoryTypeHost : cudaMemoryTypeManaged;
             attributes.device = allocation->gpu;
             if (call.machine.can_reach(call.gpu, *allocation))
@@ -174,7 +169,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 cudaError_t cudaMemAdvise(const void* pointer, size_t /*count*/, cudaMemoryAdvise /*advice*/,
                           cudaMemLocation /*location*/) {
     return on_device(__func__, [&](Call& call) {
-        const Allocation* allocation = live_at(call, pointer);
+        const Allocation* allocation = call.machine.memory.find_live(pointer);
         bool managed = allocation != nullptr && allocation->kind == MemoryKind::managed;
         return managed ? cudaSuccess : cudaErrorInvalidValue;
     });

@@ -1,8 +1,7 @@
-// Launches, events and all else that goes to a stream. Compiled twice: see default_stream.h.
+// Events, callbacks, waits, and the other calls that depend on the default stream. Compiled twice:
+// see default_stream.h.
 
-#include "runtime/sim/api/call.h"
 #include "runtime/sim/api/default_stream.h"
-#include "runtime/sim/api/launch.h"
 #include "runtime/sim/api/virtual_memory.h"
 
 using namespace gpupart::sim;
@@ -55,36 +54,6 @@ cudaError_t call_back(const Call& call, Stream& stream, Callback callback) {
     return cudaSuccess;
 }
 
-/// Counts as a write of all of it, so that other streams must be ordered against the call.
-void claim(const Call& call, Stream& stream, Allocation& allocation) {
-    if (stream.capture != nullptr)
-        call.stop("is captured into a graph, which the simulator cannot run");
-    auto written = std::move(allocation.written);
-    call.machine.touch(call.machine.enqueue(stream, call.name), allocation, AccessKind::write,
-                       {{0, allocation.size}});
-    allocation.written = std::move(written);
-}
-
-cudaError_t allocate_from(const Call& call, Stream& stream, Pool* pool, void** pointer,
-                          size_t size) {
-    if (pointer == nullptr || pool == nullptr) return cudaErrorInvalidValue;
-    *pointer = nullptr;
-    if (size == 0) return cudaSuccess;
-    Allocation* allocation = call.machine.memory.allocate(MemoryKind::pool, pool->gpu, size);
-    if (allocation == nullptr) return cudaErrorMemoryAllocation;
-    allocation->pool = pool;
-    claim(call, stream, *allocation);
-    return give(pointer, reinterpret_cast<void*>(allocation->address));
-}
-
-cudaError_t expect_managed(const Call& call, const void* pointer, size_t count) {
-    const Allocation* allocation = call.machine.memory.find(pointer);
-    bool managed = allocation != nullptr && !allocation->freed &&
-                   allocation->kind == MemoryKind::managed &&
-                   allocation->holds(reinterpret_cast<Word>(pointer), count);
-    return managed ? cudaSuccess : cudaErrorInvalidValue;
-}
-
 cudaError_t look_up(const char* symbol, void** result, cudaDriverEntryPointQueryResult* status) {
     void* function = symbol == nullptr ? nullptr : find_driver_function(symbol);
     give(status,
@@ -93,40 +62,6 @@ cudaError_t look_up(const char* symbol, void** result, cudaDriverEntryPointQuery
 }
 
 }  // namespace
-
-cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
-                             size_t shared, cudaStream_t stream) {
-    return launch(__func__, {stub, grid, block, arguments, shared, or_default(stream)});
-}
-
-cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
-                                        size_t shared, cudaStream_t stream) {
-    return launch(__func__, {stub, grid, block, arguments, shared, or_default(stream), true});
-}
-
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub,
-                                void** arguments) {
-    if (config == nullptr) return remember(cudaErrorInvalidValue);
-    LaunchRequest request{stub,      config->gridDim,          config->blockDim,
-                          arguments, config->dynamicSmemBytes, or_default(config->stream)};
-    for (unsigned i = 0; i < config->numAttrs; ++i) {
-        const cudaLaunchAttribute& attribute = config->attrs[i];
-        switch (attribute.id) {
-        case cudaLaunchAttributeCooperative:
-            request.cooperative = attribute.val.cooperative != 0;
-            break;
-        case cudaLaunchAttributeClusterDimension:
-        case cudaLaunchAttributeProgrammaticEvent:
-        case cudaLaunchAttributeLaunchCompletionEvent:
-            stop(__func__,
-                 " is given a cluster size or an event as a launch attribute, which the "
-                 "simulator cannot run");
-        default:
-            break;  // The others are hints, or allow an overlap that need not happen.
-        }
-    }
-    return launch(__func__, request);
-}
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t in, cudaHostFn_t function, void* data) {
     return on_stream(__func__, in, [&](Call& call, Stream& stream) {
@@ -203,48 +138,6 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t in, cudaStreamAttrID attribute,
         return attribute == cudaStreamAttributePriority ? give(&stream.priority, value->priority)
                                                         : cudaSuccess;
     });
-}
-
-cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t in) {
-    return on_stream(__func__, in, [&](Call& call, Stream& stream) {
-        return allocate_from(call, stream, call.machine.gpus[stream.gpu].pool, pointer, size);
-    });
-}
-
-cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t pool,
-                                    cudaStream_t in) {
-    return on_stream(__func__, in, [&](Call& call, Stream& stream) {
-        return allocate_from(call, stream, call.machine.find_pool(pool), pointer, size);
-    });
-}
-
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t in) {
-    return on_stream(__func__, in, [&](Call& call, Stream& stream) {
-        if (pointer == nullptr) return cudaSuccess;
-        Allocation* allocation =
-            call.machine.memory.find_start(pointer, {MemoryKind::pool, MemoryKind::device});
-        if (allocation == nullptr) return cudaErrorInvalidValue;
-        claim(call, stream, *allocation);
-        call.machine.memory.free(*allocation);
-        return cudaSuccess;
-    });
-}
-
-// Managed memory has one copy that all can reach, so there is nothing to move or attach.
-
-cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t count, cudaMemLocation location,
-                                 unsigned /*flags*/, cudaStream_t in) {
-    return on_stream(__func__, in, [&](Call& call, Stream&) {
-        if (location.type == cudaMemLocationTypeDevice && !call.machine.exists(location.id))
-            return cudaErrorInvalidDevice;
-        return expect_managed(call, pointer, count);
-    });
-}
-
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t in, void* pointer, size_t count,
-                                     unsigned /*flags*/) {
-    return on_stream(__func__, in,
-                     [&](Call& call, Stream&) { return expect_managed(call, pointer, count); });
 }
 
 cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function,

@@ -1,7 +1,7 @@
 // The driver's calls for virtual memory, which programs reach through cudaGetDriverEntryPoint.
 //
-// A mapping is an allocation of its own on the storage of its handle, so a copy must stay inside
-// one mapping, and a handle can be mapped at only one place at a time.
+// A mapping is an allocation of its own on the storage of its handle, so a handle can be mapped at
+// only one place at a time. A copy may run on from one mapping into the next.
 #pragma once
 
 #include <string_view>
