@@ -35,7 +35,8 @@ void add_callers(const std::vector<BufferStats*>& group,
     for (const auto& [name, part] : namesakes(longer)) add_callers(part, places, depth + 1);
 }
 
-/// Adds to each name the outermost frame in which the stacks differ.
+/// Adds to each name the outermost frame in which the stacks differ, unless that is only one of
+/// CUDA's own overloads.
 void add_telling_frame(const std::vector<BufferStats*>& group) {
     const std::vector<std::string>& first = group.front()->stack;
     std::size_t shared = first.size();
@@ -45,7 +46,9 @@ void add_telling_frame(const std::vector<BufferStats*>& group) {
         shared = std::min<std::size_t>(shared, differs.first - first.rbegin());
     }
     for (BufferStats* buffer : group) {
-        if (shared < buffer->stack.size()) buffer->name += " via " + buffer->stack.rbegin()[shared];
+        if (shared == buffer->stack.size()) continue;
+        const std::string& frame = buffer->stack.rbegin()[shared];
+        if (frame.rfind("cuda_runtime.h:", 0) != 0) buffer->name += " via " + frame;
     }
 }
 

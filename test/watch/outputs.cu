@@ -118,6 +118,9 @@ void wide_border() {
     star<<<dim3(nx, ny, nz), 1>>>(zeros<float>(nx * ny * nz), zeros<float>(nx * ny * nz), nx, ny,
                                   nz);
     OK(cudaMemcpyToSymbol(unnamed, &nx, sizeof nx));
+    int *flat = nullptr, *pitched = nullptr;
+    std::size_t pitch = 0;
+    REQUIRE(!cudaMalloc(&flat, 4) && !cudaMallocPitch(&pitched, &pitch, 4, 4));  // overloads
 }
 
 /// For devices of 12 MiB.

@@ -179,6 +179,7 @@ def check_report(report: str) -> None:
 def check_wide_border() -> None:
     stats, _, report = observe("wide_border")
     assert "a __device__ or __constant__ variable" in named(stats["buffers"]), stats["buffers"]
+    assert f"{place('overloads')} #2" in named(stats["buffers"]), stats["buffers"]
     assert "blocks of 1 thread, cut along z" in report and "pale: " in report
 
     def in_front(array: str, style: str) -> bool:
