@@ -51,7 +51,7 @@ set_property(SOURCE driver/installation.cpp PROPERTY COMPILE_DEFINITIONS
   GPUPART_BUILT_WITH_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}"
   GPUPART_BUILT_WITH_CLANG="${GPUPART_CLANG}")
 
-add_executable(gpupart-command driver/gpupart_main.cpp)
+add_executable(gpupart-command driver/gpupart_main.cpp driver/request.cpp)
 set_target_properties(gpupart-command PROPERTIES OUTPUT_NAME gpupart)
 target_link_libraries(gpupart-command PRIVATE gpupart_tool)
 

@@ -22,8 +22,11 @@ int compile_host(const Build& build, const std::string& source, const std::strin
 
 /// nvcc compiles PTX and the like, passes over objects, and refuses what it does not know.
 int compile_other_inputs(const Build& build) {
-    if (build.command.words({Role::link_input}).empty()) return 0;
-    std::vector<Item> items = build.command.items();
+    const NvccCommand& command = build.command;
+    const bool output_is_taken =
+        command.has("o") && !command.words({Role::cuda_source, Role::host_source}).empty();
+    if (output_is_taken || command.words({Role::link_input}).empty()) return 0;
+    std::vector<Item> items = command.items();
     llvm::erase_if(items, [](const Item& item) {
         return item.role == Role::cuda_source || item.role == Role::host_source;
     });

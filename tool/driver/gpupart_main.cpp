@@ -1,6 +1,5 @@
 // gpupart: rewrites one CUDA file, or explains what it would do.
 
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/Path.h>
@@ -9,6 +8,7 @@
 #include "tool/driver/dry_run.h"
 #include "tool/driver/messages.h"
 #include "tool/driver/nvcc_command.h"
+#include "tool/driver/request.h"
 #include "tool/driver/translate.h"
 #include "tool/failure.h"
 #include "tool/report/explain.h"
@@ -19,92 +19,10 @@
 namespace gpupart::tool {
 namespace {
 
-namespace cl = llvm::cl;
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 constexpr const char* program = "gpupart";
-
-constexpr const char* help = R"(USAGE: gpupart [options] FILE.cu [-- NVCC_FLAGS]
-
-Rewrites a single-GPU CUDA file to run on all the GPUs of a machine, or explains how it would.
-
-OPTIONS:
-  -o OUT.cu       Write here (default FILE.gpupart.cu; - for standard output)
-  -p BUILD_DIR    Take nvcc's flags from compile_commands.json there
-  --explain       Write no file; print each kernel's verdict, then its access maps
-  --explain=json  The same as JSON
-  --version       Print gpupart's version
-  --help          Print this text
-
-NVCC_FLAGS are those that the file is built with: -I, -D, -arch, -std and so on.
-)";
-
-enum class Explain { no, text, json };
-
-struct Request {
-    std::string input, output, build_directory;
-    Explain explain;
-    Arguments nvcc_flags;
-};
-
-/// The last three are the names that llvm::cl gives to its own help.
-bool asks_for_help(llvm::StringRef word) {
-    return word.starts_with("-") &&
-           llvm::is_contained({"h", "help", "help-hidden", "help-list", "help-list-hidden"},
-                              word.ltrim('-'));
-}
-
-/// LLVM's libraries register hundreds of options, which would be accepted and offered as guesses.
-void drop_llvm_options() {
-    std::set<cl::Option*> options;
-    for (const auto& entry : cl::getRegisteredOptions()) options.insert(entry.second);
-    for (cl::Option* option : options)
-        if (option->ArgStr != "version") option->removeArgument();
-}
-
-/// Finds the common mistakes first, because llvm::cl words them badly.
-llvm::Error check_command_line(llvm::ArrayRef<char*> words) {
-    words = words.take_until([](llvm::StringRef word) { return word == "--"; });
-    if (llvm::any_of(words, asks_for_help)) return llvm::Error::success();
-    unsigned files = 0;
-    for (std::size_t i = 0; i < words.size(); i++) {
-        const llvm::StringRef word = words[i];
-        const auto [name, value] = word.ltrim('-').split('=');
-        if (word.starts_with("@")) return llvm::Error::success();
-        if (word == "-" || !word.starts_with("-")) {
-            files++;
-        } else if (name == "version") {
-            return llvm::Error::success();
-        } else if (name == "o" || name == "p") {
-            if (!word.contains('=')) i++;
-        } else if (name != "explain") {
-            return failure("unknown option '" + word.str() +
-                           "': nvcc's flags go after --, and --help lists gpupart's own");
-        } else if (!value.empty() && value != "json") {
-            return failure("--explain takes json or nothing, not '" + value.str() + "'");
-        }
-    }
-    if (files == 1) return llvm::Error::success();
-    return failure("name one file: gpupart [options] FILE.cu [-- NVCC_FLAGS]");
-}
-
-/// Empty if it only asks for help.
-std::optional<Request> read_command_line(int argc, char** argv) {
-    char** const end = argv + argc;
-    char** const dashes = std::find(argv, end, llvm::StringRef("--"));
-    if (std::any_of(argv + 1, dashes, asks_for_help)) return std::nullopt;
-
-    drop_llvm_options();
-    cl::opt<std::string> input(cl::Positional, cl::Required, cl::desc("FILE.cu"));
-    cl::opt<std::string> output("o"), build("p");
-    cl::opt<Explain> explain(
-        "explain", cl::ValueOptional, cl::init(Explain::no),
-        cl::values(clEnumValN(Explain::text, "", ""), clEnumValN(Explain::json, "json", "")));
-    cl::SetVersionPrinter([](llvm::raw_ostream& out) { out << version() << "\n"; });
-    cl::ParseCommandLineOptions(dashes - argv, argv);
-    return Request{input, output, build, explain, Arguments(std::min(dashes + 1, end), end)};
-}
 
 std::string absolute(const std::string& name) {
     llvm::SmallString<256> result(name);
@@ -199,13 +117,10 @@ llvm::Error run_gpupart(const char* argv0, Request request) {
 int main(int argc, char** argv) {
     namespace tool = gpupart::tool;
     const llvm::InitLLVM llvm_lifetime(argc, argv);
-    if (llvm::Error error = tool::check_command_line({argv + 1, argv + argc}))
-        return tool::report_error(tool::program, std::move(error));
-    const std::optional<tool::Request> request = tool::read_command_line(argc, argv);
-    if (!request) {
-        llvm::outs() << tool::help;
-        return 0;
-    }
-    llvm::Error error = tool::run_gpupart(argv[0], *request);
+    llvm::Expected<std::optional<tool::Request>> request = tool::read_request(argc, argv);
+    if (!request) return tool::report_error(tool::program, request.takeError());
+    const std::optional<tool::Request>& wanted = *request;
+    if (!wanted) return 0;
+    llvm::Error error = tool::run_gpupart(argv[0], *wanted);
     return error ? tool::report_error(tool::program, std::move(error)) : 0;
 }
