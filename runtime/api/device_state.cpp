@@ -17,7 +17,7 @@ cudaError_t reset(const Call& call) {
     if (exec::Session* const session = entry.session()) {
         if (entry.at_home()) {
             entry.reset();
-        } else if (session->devices.started()) {
+        } else if (session->devices.opened() > 1) {
             entry.step_aside(several_gpus);
         }
     }

@@ -16,16 +16,55 @@ constexpr double stale = 5e-3;
 constexpr double patience = 0.25;
 /// No measurement is worth waiting for while a split saves this much.
 constexpr double beyond_doubt = 1e-3;
+/// No one launch is counted on to keep the devices busy for longer.
+constexpr double longest_lead = 10e-3;
 /// The host's time to make and to free a large and a small replica on one device.
 constexpr double large_replica = 250e-6, small_replica = 10e-6;
 /// The same to give it a stream and to load the kernels.
 constexpr double first_use = 200e-6;
 
+double replica_time(const Allocation& allocation) {
+    constexpr Offset large = Offset(1) << 20;
+    return allocation.symbol() ? 0 : allocation.size() >= large ? large_replica : small_replica;
+}
+
+/// The fetches of a first split say nothing of later ones. Each device is taken to fetch a little,
+/// unless the launch reads only what the host has provided.
+plan::Load recurring(plan::Load load, const BoundLaunch& launch, const LaunchPlans& plans) {
+    const auto reads_results = [&](const plan::Box& box) {
+        const int index = launch.bindings()[box.array].allocation;
+        return (box.access == Access::read || box.access == Access::reduce) &&
+               index != plan::Binding::unbound && launch.allocations()[index]->computed;
+    };
+    const bool exchanges = std::any_of(plans.boxes.begin(), plans.boxes.end(), reads_results);
+    load.fetch_calls = exchanges ? load.partitions : 0;
+    load.fetched = 0;
+    return load;
+}
+
+/// Whether a device's replica is missing, or surely has too few pages for its usage.
+bool falls_short(const Buffer& replica, const plan::Usage& usage) {
+    if (!replica.pages) return !replica.address;
+    return replica.pages->backed().size() < std::max(usage.read.size(), usage.write.size());
+}
+
 }  // namespace
 
-Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block) {
+/// Until a kernel has been timed in one place, its pace in the other stands in.
+double Advisor::Record::pace(bool split) const {
+    return split ? split_pace.value_or(home_pace.value_or(guessed_pace))
+                 : home_pace.value_or(split_pace.value_or(guessed_pace));
+}
+
+Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block,
+                                void* const* arguments) {
     const double threads = double(grid.x) * grid.y * grid.z * block.x * block.y * block.z;
-    Record& record = records_[{&kernel, std::ilogb(threads)}];
+    const Dim3 blocks{grid.x, grid.y, grid.z};
+    const Launch whole{arguments, blocks, {block.x, block.y, block.z}, {0, 0, 0}, blocks,
+                       nullptr,   0};
+    const double instructions = kernel.instructions ? kernel.instructions(whole) : 0;
+    Record& record = records_[{&kernel, std::ilogb(threads), std::ilogb(instructions + 1) / 3}];
+    record.instructions = instructions;
     ++record.launches;
     if (record.stopwatch.running()) take_time(record);
     record.due = !record.stopwatch.running() &&
@@ -50,22 +89,52 @@ plan::Rhythm Advisor::rhythm(bool plans_recur) const {
     return {lanes_.interruptions() != interruptions_, awaited_, plans_recur};
 }
 
-/// Until a kernel has been timed in one place, its pace in the other stands in.
+void Advisor::keep_busy(double seconds) {
+    const std::chrono::duration<double> time(std::min(seconds, longest_lead));
+    busy_until_ = std::max(busy_until_, Stopwatch::Clock::now()) +
+                  std::chrono::duration_cast<Stopwatch::Clock::duration>(time);
+}
+
+/// A lead lets a small kernel stay with distributed data. It is no reason to distribute any.
+double Advisor::lead(const LaunchPlans& plans) const {
+    return plans.loads.home.fetched > 0 ? std::max(-seconds_since(busy_until_), 0.0) : 0;
+}
+
+int Advisor::most_devices(const BoundLaunch& launch) const {
+    const Dim3 grid = launch.grid();
+    if (launch.kernel().loop.clone) return devices_.count();
+    return int(std::min(unsigned(devices_.count()), std::max({grid.x, grid.y, grid.z})));
+}
+
 plan::Cost Advisor::home_cost(const Record& record, const LaunchPlans& plans) const {
-    const double pace = record.home_pace.value_or(record.split_pace.value_or(1));
-    return plan::cost_of(plans.loads.home, pace, {false, awaited_}, devices_.machine());
+    return plan::cost_of(plans.loads.home, record.pace(false), {false, awaited_, true, lead(plans)},
+                         devices_.machine());
+}
+
+plan::Scaling Advisor::scaling(const BoundLaunch& launch, const plan::Load& load, double pace,
+                               bool plans_recur) const {
+    plan::Scaling scaling{devices_.machine(), load, pace, rhythm(plans_recur)};
+    scaling.device_setup = first_use;
+    scaling.gpu_setup = devices_.opening_time();
+    for (const Allocation* allocation : launch.allocations()) {
+        scaling.device_setup += replica_time(*allocation);
+        // The devices' parts shift, so those that have pages need others.
+        if (allocation->paged()) scaling.move += (load.partitions - 1) * large_replica;
+        scaling.move += double(allocation->size()) / devices_.machine().link_bandwidth;
+    }
+    return scaling;
 }
 
 bool Advisor::might_pay(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
                         bool plans_recur) {
     links_.update();
-    const Dim3 grid = launch.grid();
-    auto parts = unsigned(devices_.count());
-    if (!launch.kernel().loop.clone) parts = std::min(parts, std::max({grid.x, grid.y, grid.z}));
-    const bool might =
-        record.outgrows_home ||
-        plan::Account::might_pay(home_cost(record, plans),
-                                 plan::least_split_time(int(parts), {false, false, plans_recur}));
+    const double arithmetic = plan::arithmetic_time(launch.grid(), launch.block(),
+                                                    record.instructions, devices_.machine());
+    record.guessed_pace = std::max(arithmetic / plans.loads.home.kernel, 1.0);
+    const int parts = std::min(std::max(devices_.opened(), 2), most_devices(launch));
+    const plan::Cost at_home = home_cost(record, plans);
+    const double least = plan::least_split_time(parts, {false, false, plans_recur, lead(plans)});
+    const bool might = record.outgrows_home || plan::Account::might_pay(at_home, least);
     record.too_small = !might && plans.loads.home.fetched == 0;
     if (!might) {
         record.account.stays_home();
@@ -74,29 +143,49 @@ bool Advisor::might_pay(Record& record, const BoundLaunch& launch, const LaunchP
     return might;
 }
 
-bool Advisor::pays(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
-                   bool plans_recur) {
-    if (!plans.split) return false;
-    const double pace = record.split_pace.value_or(record.home_pace.value_or(1));
+/// All kernels have one width, or their data would travel back and forth. It only ever grows.
+int Advisor::width(const Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
+                   bool plans_recur) const {
+    if (devices_.opened() > 1) return devices_.opened();
+    // A guess is too rough to leave devices out by.
+    if (!record.home_pace) return most_devices(launch);
+    const plan::Load load = recurring(plans.loads.home, launch, plans);
+    return record.account.first_width(scaling(launch, load, record.pace(false), plans_recur),
+                                      most_devices(launch));
+}
+
+int Advisor::advise(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
+                    bool plans_recur) {
+    if (!plans.split) return 1;
+    const plan::Load& load = plans.loads.split;
+    plan::Rhythm now = rhythm(plans_recur);
+    now.lead = lead(plans);
     const plan::Offer offer{
-        home_cost(record, plans),
-        plan::cost_of(plans.loads.split, pace, rhythm(plans_recur), devices_.machine()),
-        setup_time(launch, plans.split->plan),
-        upkeep(record, launch, plans.split->plan, plans.loads.split)};
+        home_cost(record, plans), plan::cost_of(load, record.pace(true), now, devices_.machine()),
+        plans.split->backed == memory_.releases() ? 0 : setup_time(launch, plans.split->plan),
+        upkeep(record, launch, plans.split->plan, load)};
     record.passages = memory_.passages();
     const bool split = record.account.splits(offer) || record.outgrows_home;
     record.beyond_doubt =
         split && offer.home.run > 2 * (offer.split.run + offer.split.fetch) + beyond_doubt;
-    return split;
+    keep_busy(split ? offer.split.busy : offer.home.busy);
+    if (!split) return 1;
+
+    const int most = most_devices(launch);
+    if (load.partitions != devices_.opened() || load.partitions >= most) return plans.split_devices;
+    const plan::Load later = record.was_split ? load : recurring(load, launch, plans);
+    return record.account.next_width(scaling(launch, later, record.pace(true), plans_recur), most);
 }
 
 double Advisor::setup_time(const BoundLaunch& launch, const plan::LaunchPlan& split) const {
-    constexpr Offset large = Offset(1) << 20;
-    const auto others = int(split.partitions.size()) - 1;
-    double time = devices_.time_to_start() + (devices_.started() ? 0 : others * first_use);
-    for (Allocation* allocation : launch.allocations()) {
-        if (allocation->symbol() || memory_.replica(*allocation, others).address) continue;
-        time += others * (allocation->size() >= large ? large_replica : small_replica);
+    const auto width = int(split.partitions.size());
+    double time = devices_.time_to_open(width) + std::max(width - devices_.opened(), 0) * first_use;
+    for (std::size_t i = 0; i < launch.allocations().size(); ++i) {
+        const Allocation& allocation = *launch.allocations()[i];
+        for (DeviceId device = 1; device < width; ++device) {
+            if (falls_short(allocation.replicas[device], split.usages[device][i]))
+                time += replica_time(allocation);
+        }
     }
     return time;
 }
@@ -123,7 +212,7 @@ void Advisor::run(Record& record, const KernelInfo& kernel, bool split, const pl
         record.due = !record.stopwatch.running();
     // Devices that compete for one GPU are taken for GPUs of their own, which their times would
     // belie.
-    if (!record.due || load.kernel == 0 || (split && devices_.crowded())) return enqueue();
+    if (!record.due || load.kernel == 0 || (split && devices_.compete())) return enqueue();
 
     if (!split && !known) {
         cudaFuncAttributes attributes{};  // Asking for them loads the kernel, which takes long.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "runtime/exec/link_timer.h"
 #include "runtime/exec/plan_cache.h"
@@ -22,8 +23,11 @@ public:
     private:
         friend class Advisor;
 
+        double pace(bool split) const;
+
         plan::Account account;
         std::optional<double> home_pace, split_pace;
+        double instructions = 0, guessed_pace = 1;  ///< Of the latest launch.
         std::uint64_t launches = 0, passages = 0;
         bool was_split = false, beyond_doubt = false;
 
@@ -38,16 +42,20 @@ public:
         : devices_(devices), lanes_(lanes), memory_(memory), links_(links) {}
 
     /// Counts a launch, and takes in the measurements that have ended.
-    Record& begin(const KernelInfo& kernel, dim3 grid, dim3 block);
+    Record& begin(const KernelInfo& kernel, dim3 grid, dim3 block, void* const* arguments);
     /// Whether the launch may be taken for too small without a look at its footprint.
     static bool still_too_small(const Record& record) { return record.too_small && !record.due; }
 
     /// False if no split could pay. Needs the load at home.
     bool might_pay(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
                    bool plans_recur);
-    /// Needs both loads.
-    bool pays(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
-              bool plans_recur);
+    /// The number of devices that `advise` needs a plan for. Needs the load at home.
+    int width(const Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
+              bool plans_recur) const;
+    /// The number of devices that the launch should run on: 1, those of its plan, or more. Needs
+    /// both loads.
+    int advise(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
+               bool plans_recur);
 
     /// Calls `enqueue`, which puts the launch or its first partition in a stream of the home GPU.
     void run(Record& record, const KernelInfo& kernel, bool split, const plan::Load& load,
@@ -55,11 +63,19 @@ public:
     /// Called after a launch that might have been split, or was.
     void end();
     /// The host has waited for the devices.
-    void note_wait() { awaited_ = true; }
+    void note_wait() {
+        awaited_ = true;
+        busy_until_ = {};
+    }
 
 private:
     void take_time(Record& record);
+    void keep_busy(double seconds);
     plan::Rhythm rhythm(bool plans_recur) const;
+    double lead(const LaunchPlans& plans) const;
+    int most_devices(const BoundLaunch& launch) const;
+    plan::Scaling scaling(const BoundLaunch& launch, const plan::Load& load, double pace,
+                          bool plans_recur) const;
     plan::Cost home_cost(const Record& record, const LaunchPlans& plans) const;
     double setup_time(const BoundLaunch& launch, const plan::LaunchPlan& split) const;
     double upkeep(const Record& record, const BoundLaunch& launch, const plan::LaunchPlan& split,
@@ -69,9 +85,10 @@ private:
     Lanes& lanes_;
     Memory& memory_;
     LinkTimer& links_;
-    std::map<std::pair<const KernelInfo*, int>, Record> records_;
+    std::map<std::tuple<const KernelInfo*, int, int>, Record> records_;
     std::uint64_t interruptions_ = 0;
     bool awaited_ = false;
+    Stopwatch::Clock::time_point busy_until_;  ///< When the devices should end the work so far.
 };
 
 }  // namespace gpupart::exec

@@ -27,6 +27,8 @@ public:
     const State& state() const { return state_; }
     /// Whether home alone holds every byte, as it would without gpupart.
     bool settled() const { return state_ == settled_; }
+    /// Whether all of home's replica has memory behind it.
+    bool whole_at_home() const { return !paged() || replicas[home].pages->whole(); }
     /// A recent state that equals the ownership, or a new one.
     State intern(plan::Ownership ownership);
 
@@ -34,6 +36,7 @@ public:
     std::vector<Buffer> replicas;
     /// The segments of its ownership that have been planned over since a launch was last split.
     std::size_t effort = 0;
+    bool computed = false;  ///< A planned launch has written it.
     Mirror mirror;
     CallSite site;  ///< Known only if it is paged.
 

@@ -60,11 +60,12 @@ Allocation* Backing::allocate_paged(Offset size) {
 }
 
 int Backing::spread_of(const Allocation& allocation, bool overlaps) const {
-    const bool spreads =
-        settings_.split == SplitMode::always || allocation.state()->distributed() || crowded() ||
-        (!overlaps &&
-         double(allocation.size()) >= least_spread + spread_per_second * devices_.time_to_start());
-    return spreads ? devices_.count() : 1;
+    const double least = least_spread + spread_per_second * devices_.time_to_open(devices_.count());
+    if (settings_.split == SplitMode::always || crowded() ||
+        (!overlaps && double(allocation.size()) >= least)) {
+        return devices_.count();
+    }
+    return allocation.state()->distributed() ? devices_.opened() : 1;
 }
 
 Offset Backing::unbacked_at_home() const {
@@ -90,7 +91,7 @@ bool Backing::back(Allocation& allocation, DeviceId device, const Region& bytes)
     if (!allocation.paged()) return memory_.make_replica(allocation, device);
     if (!make_paged_replica(allocation, device)) return false;
     PagedRange& range = *allocation.replicas[device].pages;
-    if (range.backed().size() == range.size()) return true;
+    if (range.whole()) return true;
 
     const Region missing = pages_of(allocation).holding(bytes) - range.backed();
     if (!memory_.has_room(device, missing.size())) return memory_.run_short(device);

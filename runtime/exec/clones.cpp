@@ -8,7 +8,7 @@ namespace gpupart::exec {
 
 const char* Clones::obstacle(const KernelInfo& kernel, unsigned threads, std::size_t shared_bytes) {
     Clone& clone = clones_[&kernel];
-    if (!clone.ready) prepare(kernel, clone);
+    if (clone.ready_gpus < devices_.opened_gpus()) prepare(kernel, clone);
     if (clone.obstacle) return clone.obstacle;
     if (threads > unsigned(clone.original.maxThreadsPerBlock) ||
         shared_bytes > std::size_t(clone.original.maxDynamicSharedSizeBytes)) {
@@ -26,7 +26,7 @@ void Clones::set_cache_config(const KernelInfo& kernel, cudaFuncCache config) {
 }
 
 void Clones::prepare(const KernelInfo& kernel, Clone& clone) {
-    clone.ready = true;
+    clone.ready_gpus = devices_.opened_gpus();
     clone.obstacle = nullptr;
     clone.starts_early = kernel.may_start_early;
     devices_.select(home);
@@ -37,7 +37,7 @@ void Clones::prepare(const KernelInfo& kernel, Clone& clone) {
         clone.obstacle = "the kernel runs in clusters";
         return;
     }
-    for (DeviceId device = 0; device < devices_.gpu_count() && !result; ++device) {
+    for (DeviceId device = 0; device < clone.ready_gpus && !result; ++device) {
         devices_.select(device);
         for (const void* function : {kernel.clone, kernel.loop.clone}) {
             if (result || !function) continue;

@@ -17,20 +17,20 @@ class Clones {
 public:
     explicit Clones(Devices& devices) : devices_(devices) {}
 
-    /// Why the clone cannot run such a launch, or null. The devices must have started.
+    /// Why the clone cannot run such a launch, or null. Its devices must be open.
     const char* obstacle(const KernelInfo& kernel, unsigned threads, std::size_t shared_bytes);
 
     /// Whether the clones may start early on every GPU. Ask for an obstacle first.
     bool start_early(const KernelInfo& kernel) { return clones_[&kernel].starts_early; }
 
     /// The program has set an attribute of the kernel.
-    void refresh(const KernelInfo& kernel) { clones_[&kernel].ready = false; }
+    void refresh(const KernelInfo& kernel) { clones_[&kernel].ready_gpus = 0; }
     /// CUDA has no way to ask for this one.
     void set_cache_config(const KernelInfo& kernel, cudaFuncCache config);
 
 private:
     struct Clone {
-        bool ready = false;
+        int ready_gpus = 0;
         std::optional<cudaFuncCache> cache_config;
         const char* obstacle = nullptr;
         cudaFuncAttributes original{};

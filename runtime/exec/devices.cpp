@@ -69,12 +69,12 @@ Devices::Devices(const Settings& settings, int home_gpu, double opening_time)
 
 Devices::~Devices() {
     attempt([&] {
-        for (DeviceId device = 0; device < DeviceId(streams_.size()); ++device) {
+        for (DeviceId device = 0; device < opened(); ++device) {
             select(device);
             cudaStreamDestroy(streams_[device]);
         }
         // The program can recover from a fault by a reset, but knows only of home.
-        for (DeviceId device = 1; fault_ && started() && device < gpu_count(); ++device) {
+        for (DeviceId device = 1; fault_ && device < opened_gpus(); ++device) {
             if (select_gpu(gpu(device)) == cudaSuccess) cudaDeviceReset();
         }
         return cudaSuccess;
@@ -117,30 +117,35 @@ void Devices::open(DeviceId device) {
     stream = slices->second.create_stream(device / gpu_count());
 }
 
-void Devices::start() {
-    if (started()) return;
-    std::vector<int> candidates = gpus_, opened{gpu(home)};
-    candidates.insert(candidates.end(), spare_gpus_.begin(), spare_gpus_.end());
-    for (std::size_t i = 1; i < candidates.size() && opened.size() < gpus_.size(); ++i) {
-        if (can_open(candidates[i])) opened.push_back(candidates[i]);
+void Devices::open_first(int wanted) {
+    const int gpus_before = opened_gpus();
+    while (opened() < std::min(wanted, count())) {
+        const DeviceId next = opened();
+        next >= gpu_count() || can_open(gpu(next)) ? open(next) : leave_out_gpu_of(next);
     }
-    if (opened.size() < gpus_.size() && sliced()) {
+    if (opened_gpus() > gpus_before) mirror_limits();
+}
+
+/// The devices before this one keep their GPUs.
+void Devices::leave_out_gpu_of(DeviceId device) {
+    gpus_.erase(gpus_.begin() + device);
+    if (!spare_gpus_.empty()) {
+        gpus_.push_back(spare_gpus_.front());
+        spare_gpus_.erase(spare_gpus_.begin());
+    } else if (sliced()) {
         fail(
             "a GPU that GPUPART_SLICE_SMS would slice is unavailable: leave it out of "
             "CUDA_VISIBLE_DEVICES.");
     }
-    gpus_ = opened;
     describe_machine();
-    for (DeviceId device = 1; device < count(); ++device) open(device);
-    mirror_limits();
 }
 
 void Devices::mirror_limits() {
-    if (!started()) return;
+    if (opened_gpus() == 1) return;
     std::size_t stack_size = 0;
     select(home);
     if (attempt([&] { return cudaDeviceGetLimit(&stack_size, cudaLimitStackSize); })) return;
-    for (DeviceId device = 1; device < gpu_count(); ++device) {
+    for (DeviceId device = 1; device < opened_gpus(); ++device) {
         select(device);
         check(cudaDeviceSetLimit(cudaLimitStackSize, stack_size));
     }

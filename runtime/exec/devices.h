@@ -2,11 +2,12 @@
 //
 // Device 0 is home, on the program's own GPU. The others are dealt round the usable GPUs, so
 // several share a GPU when there are more devices than GPUs. Each has one in-order stream. Opening
-// a GPU takes long, so the other devices start only when they are first needed.
+// a GPU takes long, so the devices are opened in order, and only as far as they are needed.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -31,12 +32,19 @@ public:
     Devices& operator=(const Devices&) = delete;
     ~Devices();
 
-    /// May fall at `start`, which leaves out the GPUs that cannot be opened.
+    /// May fall at `open_first`, which leaves out the GPUs that cannot be opened.
     int count() const { return int(machine_.leaders.size()); }
-    bool started() const { return int(streams_.size()) == count(); }
-    void start();
-    /// What `start` would take now, in seconds, if each GPU is as slow to open as home was.
-    double time_to_start() const { return started() ? 0 : opening_time_ * (gpu_count() - 1); }
+    /// Only the devices below this number have streams and data.
+    int opened() const { return int(streams_.size()); }
+    int opened_gpus() const { return std::min(opened(), gpu_count()); }
+    /// Opens devices until there are this many, or no more.
+    void open_first(int wanted);
+    /// In seconds. Each GPU is taken to be as slow to open as home was.
+    double opening_time() const { return opening_time_; }
+    /// What `open_first` would take now.
+    double time_to_open(int wanted) const {
+        return opening_time_ * std::max(std::min(wanted, gpu_count()) - opened(), 0);
+    }
 
     int gpu(DeviceId device) const { return gpus_[device % gpus_.size()]; }
     /// The lowest device on the same GPU.
@@ -47,7 +55,7 @@ public:
     bool sliced() const { return settings_.slice_multiprocessors > 0; }
     const plan::Machine& machine() const { return machine_; }
     /// Whether devices compete for the same multiprocessors.
-    bool crowded() const { return count() > gpu_count() && !sliced(); }
+    bool compete() const { return opened() > gpu_count() && !sliced(); }
     void set_link_bandwidth(double measured) { machine_.link_bandwidth = measured; }
     /// Whether the GPUs accept a grid and block of these dimensions.
     bool accepts(dim3 grid, dim3 block) const;
@@ -65,6 +73,7 @@ public:
 private:
     void describe_machine();
     void open(DeviceId device);
+    void leave_out_gpu_of(DeviceId device);
 
     const Settings& settings_;
     double opening_time_;

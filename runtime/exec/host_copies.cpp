@@ -85,9 +85,10 @@ std::vector<Placement> HostCopies::place(Allocation& allocation, const Rows& row
                            backing_.spread_of(allocation, overlaps));
     };
     std::vector<Placement> parts = dealt();
-    const auto at_home = [](const Placement& part) { return part.device == home; };
-    if (devices_.started() || std::all_of(parts.begin(), parts.end(), at_home)) return parts;
-    devices_.start();  // Some GPUs may turn out to be unavailable.
+    int width = 1;
+    for (const Placement& part : parts) width = std::max(width, part.device + 1);
+    if (width <= devices_.opened()) return parts;
+    devices_.open_first(devices_.count());  // Some GPUs may turn out to be unavailable.
     return dealt();
 }
 

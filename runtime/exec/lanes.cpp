@@ -48,8 +48,7 @@ Lanes::~Lanes() {
 }
 
 void Lanes::add_lanes() {
-    const int count = devices_.started() ? devices_.count() : 1;
-    for (auto device = DeviceId(lanes_.size()); device < count; ++device) {
+    for (auto device = DeviceId(lanes_.size()); device < devices_.opened(); ++device) {
         Lane& lane = lanes_.emplace_back();
         lane.seen.resize(devices_.count());
         devices_.select(device);

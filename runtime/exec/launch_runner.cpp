@@ -111,10 +111,12 @@ const std::vector<Step>& LaunchRunner::steps_of(const BoundLaunch& launch, const
 
 void LaunchRunner::commit(const BoundLaunch& launch, const ReadyPlan& plan) {
     for (std::size_t i = 0; i < plan.after.size(); ++i) {
-        memory_.set_state(*launch.allocations()[i], plan.after[i]);
+        Allocation& allocation = *launch.allocations()[i];
+        memory_.set_state(allocation, plan.after[i]);
         for (const std::vector<plan::Usage>& usages : plan.plan.usages) {
-            if (!usages[i].write.empty() || !usages[i].reduce.empty())
-                launch.allocations()[i]->mirror.forget();
+            if (!usages[i].writes()) continue;
+            allocation.mirror.forget();
+            allocation.computed = true;
         }
     }
 }

@@ -46,7 +46,7 @@ Launcher::Launcher(SplitMode mode, Session& session)
       clones_(devices_),
       runner_(session),
       advisor_(devices_, session.lanes, memory_, session.link_timer),
-      planned_devices_(devices_.count()) {}
+      planned_gpus_(devices_.gpu_count()) {}
 
 LaunchOutcome Launcher::launch(const LaunchCall& call) {
     const KernelInfo* const kernel = call.kernel;
@@ -57,9 +57,10 @@ LaunchOutcome Launcher::launch(const LaunchCall& call) {
             call, kernel && kernel->reason ? kernel->reason : "gpupart did not compile the kernel");
     }
     const char* reason = plain_obstacle(call);
-    Advisor::Record* const record = !reason && mode_ == SplitMode::automatic
-                                        ? &advisor_.begin(*kernel, call.grid, call.block)
-                                        : nullptr;
+    Advisor::Record* const record =
+        !reason && mode_ == SplitMode::automatic
+            ? &advisor_.begin(*kernel, call.grid, call.block, call.arguments)
+            : nullptr;
     if (skips_planning(reason, record)) {
         memory_.forget_exposed_mirrors();
         return runner_.as_it_is(call, reason ? reason : too_small);
@@ -68,9 +69,10 @@ LaunchOutcome Launcher::launch(const LaunchCall& call) {
     const BoundLaunch bound(*kernel, call.grid, call.block, call.arguments, memory_);
     if (!load_constants(bound))
         return runner_.foreign(call, "a __constant__ variable could not be read");
-    if (std::exchange(planned_devices_, devices_.count()) != devices_.count()) kernels_.clear();
+    if (std::exchange(planned_gpus_, devices_.gpu_count()) != devices_.gpu_count())
+        kernels_.clear();
     KernelState& state = kernels_[kernel];
-    Planned launch{call, bound, state, record, &plans_for(bound, state.cache)};
+    Planned launch{call, bound, state, record, &plans_for(bound, state.cache), devices_.count()};
     if (launch.plans->foreign)
         return runner_.foreign(call, reason ? reason : launch.plans->obstacle.c_str());
 
@@ -112,9 +114,7 @@ void Launcher::settle_if_idle() {
     if (idle_ < few || (idle_ & (idle_ - 1)) != 0) return;
     const std::vector<Allocation*> unsettled = memory_.unsettled();
     const auto only_at_home = [](const Allocation* allocation) {
-        const PagedRange* const range = allocation->replicas[home].pages.get();
-        return !allocation->state()->distributed() &&
-               (!range || range->backed().size() == range->size());
+        return !allocation->state()->distributed() && allocation->whole_at_home();
     };
     if (!std::all_of(unsettled.begin(), unsettled.end(), only_at_home)) return;
     for (Allocation* allocation : unsettled) memory_.settle(*allocation);
@@ -155,28 +155,32 @@ const char* Launcher::decide(Planned& launch) {
         launch.record = nullptr;
         return plans.obstacle.c_str();
     }
-    const bool recur = launch.kernel.cache.plans_recur();
-    if (launch.record) {
-        if (plans.loads.home.kernel == 0) {
-            const plan::LaunchRequest request = launch.bound.request();
-            plans.loads.home = plan::home_load(
-                request, plan::bytes_to_fetch_home(request, plans.boxes), devices_.machine());
-        }
-        if (!advisor_.might_pay(*launch.record, launch.bound, plans, recur)) return too_small;
+    if (!launch.record) return plan_split(launch) ? nullptr : plans.obstacle.c_str();
+
+    if (plans.loads.home.kernel == 0) {
+        const plan::LaunchRequest request = launch.bound.request();
+        plans.loads.home = plan::home_load(request, plan::bytes_to_fetch_home(request, plans.boxes),
+                                           devices_.machine());
     }
+    const bool recur = launch.kernel.cache.plans_recur();
+    if (!advisor_.might_pay(*launch.record, launch.bound, plans, recur)) return too_small;
+    // Data that crowds home is spread over all devices, whatever is fastest.
+    if (!session_.backing.crowded())
+        launch.width = advisor_.width(*launch.record, launch.bound, plans, recur);
     if (!plan_split(launch)) return plans.obstacle.c_str();
-    return !launch.record || advisor_.pays(*launch.record, launch.bound, plans, recur)
-               ? nullptr
-               : does_not_pay;
+    const int width = advisor_.advise(*launch.record, launch.bound, plans, recur);
+    launch.width = std::max(launch.width, width);
+    return width > 1 ? nullptr : does_not_pay;
 }
 
 /// False if the plans have an obstacle instead.
 bool Launcher::plan_split(Planned& launch) {
     LaunchPlans& plans = *launch.plans;
-    if (plans.split || !plans.obstacle.empty()) return plans.obstacle.empty();
+    if (!plans.obstacle.empty()) return false;
+    if (plans.split && plans.split_devices == launch.width) return true;
     const plan::Machine& machine = devices_.machine();
-    SplitChoice choice =
-        choose_split(launch.bound, machine, launch.kernel.cache, launch.record != nullptr);
+    SplitChoice choice = choose_split(launch.bound, machine, launch.width, launch.kernel.cache,
+                                      launch.record != nullptr);
     if (!choice.plan) {
         plans.obstacle = choice.obstacle;
         return false;
@@ -186,6 +190,7 @@ bool Launcher::plan_split(Planned& launch) {
                                              launch.bound.kernel().clone_kind, machine);
     }
     plans.split.emplace(std::move(*choice.plan), launch.bound);
+    plans.split_devices = launch.width;
     return true;
 }
 
@@ -212,22 +217,31 @@ LaunchOutcome Launcher::place(Planned& launch, const char* reason) {
 
 /// Why the split cannot run, or null.
 const char* Launcher::prepare_split(Planned& launch, bool may_make_room) {
-    const LaunchCall& call = launch.call;
-    devices_.start();
-    // Some GPUs may have turned out to be unavailable.
-    if (devices_.count() == 1) return one_device;
-    if (devices_.count() != planned_devices_) {
-        launch.kernel.cache = {};
-        launch.plans = &plans_for(launch.bound, launch.kernel.cache);
+    if (const char* obstacle = open_devices(launch)) return obstacle;
+    if (launch.width < devices_.count() && !reserve_split(launch)) {
+        launch.width = devices_.count();
+        return prepare_split(launch, may_make_room);
     }
-    const unsigned threads = call.block.x * call.block.y * call.block.z;
-    if (const char* obstacle = clones_.obstacle(*call.kernel, threads, call.shared_bytes))
-        return obstacle;
     const bool fits =
         reserve_split(launch) || (may_make_room && make_room(launch, &Launcher::reserve_split));
     if (!launch.plans->obstacle.empty()) return launch.plans->obstacle.c_str();
     launch.kernel.short_of_memory = !fits;
     return fits ? nullptr : "a device has too little free memory for its replicas";
+}
+
+/// Why the launch cannot run on its devices, or null.
+const char* Launcher::open_devices(Planned& launch) {
+    devices_.open_first(launch.width);
+    // Some GPUs may have turned out to be unavailable.
+    if (devices_.count() == 1) return one_device;
+    launch.width = devices_.opened();
+    if (devices_.gpu_count() != planned_gpus_) {
+        launch.kernel.cache = {};
+        launch.plans = &plans_for(launch.bound, launch.kernel.cache);
+    }
+    const LaunchCall& call = launch.call;
+    const unsigned threads = call.block.x * call.block.y * call.block.z;
+    return clones_.obstacle(*call.kernel, threads, call.shared_bytes);
 }
 
 bool Launcher::reserve_split(Planned& launch) {

@@ -36,6 +36,7 @@ private:
         KernelState& kernel;
         Advisor::Record* record;  ///< Null unless `auto` decides on it.
         LaunchPlans* plans;       ///< For the allocations' present states.
+        int width;                ///< The number of devices that a split may use.
     };
 
     const char* plain_obstacle(const LaunchCall& call) const;
@@ -46,6 +47,7 @@ private:
     bool plan_split(Planned& launch);
     LaunchOutcome place(Planned& launch, const char* reason);
     const char* prepare_split(Planned& launch, bool may_make_room);
+    const char* open_devices(Planned& launch);
     bool reserve_split(Planned& launch);
     bool reserve_home(Planned& launch);
     bool make_room(Planned& launch, bool (Launcher::*reserve)(Planned&));
@@ -64,7 +66,7 @@ private:
     Advisor advisor_;
     std::unordered_map<const KernelInfo*, KernelState> kernels_;
     std::string reason_;
-    int planned_devices_;     ///< The number of devices that the cached plans are for.
+    int planned_gpus_;        ///< The number of GPUs that the cached plans are for.
     std::uint64_t idle_ = 0;  ///< Launches in a row that no device but home could have helped with.
 };
 

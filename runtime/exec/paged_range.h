@@ -30,6 +30,7 @@ public:
     char* address() const { return address_; }
     Offset size() const { return size_; }
     const plan::Region& backed() const { return backed_; }
+    bool whole() const { return backed_.size() == size_; }
     /// The end of each mapping, by its beginning.
     const std::map<Offset, Offset>& mappings() const { return mappings_; }
 

@@ -35,6 +35,7 @@ struct LaunchPlans {
     std::string obstacle = {};          ///< Why the launch is never split; empty if none is known.
     bool foreign = false;               ///< The obstacle also makes `at_home` unsafe.
     std::optional<ReadyPlan> split = {};
+    int split_devices = 0;  ///< How many `split` was free to use.
     /// Each has a kernel time of 0 until it is known.
     struct Loads {
         plan::Load home, split;

@@ -90,7 +90,7 @@ bool Room::evict(DeviceId device) {
 /// Copies the mappings that lie mostly outside the device's share to the devices whose shares they
 /// are in. Only whole mappings can be given back, so its own bytes in them go to the next device.
 void Room::move_out(Allocation& allocation, DeviceId device) {
-    devices_.start();
+    devices_.open_first(devices_.count());
     const int count = devices_.count();
     if (count == 1) return;
     const Offset size = allocation.size();

@@ -71,6 +71,7 @@ void Session::release_retired() {
 
 void Session::update_stats() {
     stats.devices = devices.count();
+    stats.opened_devices = std::max(stats.opened_devices, devices.opened());
     merge_counters.collect();
     watchers.tell(&Watcher::flush);
 }

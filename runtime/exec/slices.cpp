@@ -41,6 +41,11 @@ std::vector<CUdevResource> split_multiprocessors(CUdevice device, int count, int
 }  // namespace
 
 Slices::Slices(int gpu, int count, int multiprocessors) {
+    if (!find_driver_call("cuGreenCtxCreate")) {
+        fail(
+            "GPUPART_SLICE_SMS needs green contexts, which the simulator and old drivers lack: "
+            "unset it.");
+    }
     CUdevice device = 0;
     GPUPART_CALL_DRIVER(cuDeviceGet, &device, gpu);
     for (CUdevResource& group : split_multiprocessors(device, count, multiprocessors)) {

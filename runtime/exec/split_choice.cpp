@@ -6,10 +6,10 @@
 namespace gpupart::exec {
 namespace {
 
-SplitChoice split_of(const plan::LaunchRequest& request, const plan::Machine& machine,
-                     plan::CutMemory& last_cut, bool timed) {
+SplitChoice split_of(const plan::LaunchRequest& request, const plan::GpuLeaders& leaders,
+                     const plan::Weights& weights, plan::CutMemory& last_cut, bool timed) {
     if (plan::block_count(request.whole_grid()) == 1) return {std::nullopt, one_block};
-    SplitChoice choice{plan::choose_split(request, machine.leaders, machine.sizes, &last_cut)};
+    SplitChoice choice{plan::choose_split(request, leaders, weights, &last_cut)};
     if (!choice.plan) {
         choice.obstacle = "memory that atomic operations update is also accessed in another way";
     } else if (timed) {
@@ -20,19 +20,20 @@ SplitChoice split_of(const plan::LaunchRequest& request, const plan::Machine& ma
 
 }  // namespace
 
-SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, PlanCache& cache,
-                         bool timed) {
+SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int width,
+                         PlanCache& cache, bool timed) {
+    const plan::GpuLeaders leaders(machine.leaders.begin(), machine.leaders.begin() + width);
     const plan::LaunchRequest own = launch.request();
     const StridedLoop& loop = launch.kernel().loop;
     if (const auto covering = plan::covering_request(own, loop)) {
         plan::CutMemory cut = cache.last_cut();
-        SplitChoice choice = split_of(*covering, machine, cut, timed);
+        SplitChoice choice = split_of(*covering, leaders, machine.sizes, cut, timed);
         if (choice.plan && plan::keeps_results(*choice.plan, *covering, loop.axis, own.grid)) {
             cache.last_cut() = std::move(cut);
             return choice;
         }
     }
-    return split_of(own, machine, cache.last_cut(), timed);
+    return split_of(own, leaders, machine.sizes, cache.last_cut(), timed);
 }
 
 }  // namespace gpupart::exec

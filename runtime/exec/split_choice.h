@@ -16,7 +16,7 @@ struct SplitChoice {
 constexpr const char* one_block = "the grid has only one block";
 
 /// `block_time` is left 0 unless `timed`.
-SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, PlanCache& cache,
-                         bool timed);
+SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int width,
+                         PlanCache& cache, bool timed);
 
 }  // namespace gpupart::exec

@@ -34,6 +34,7 @@ struct KernelStats {
 class Stats {
 public:
     int devices = 1;
+    int opened_devices = 1;  ///< The others have had no work.
     std::uint64_t peer_bytes = 0;
     std::uint64_t link_test_bytes = 0;  ///< Part of `peer_bytes`.
     std::uint64_t fetched_bytes = 0;    ///< Part of `peer_bytes`.

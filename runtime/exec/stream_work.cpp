@@ -40,8 +40,7 @@ cudaError_t StreamWork::run_foreign(const char* what, ProgramStream stream, Forw
 }
 
 /// CUDA wants all of a strided copy's span to be there.
-bool StreamWork::back_at_home(const Touch& touch) {
-    Allocation* const allocation = memory_.find(touch.pointer);
+bool StreamWork::back_at_home(Allocation* allocation, const Touch& touch) {
     if (!allocation || !allocation->paged() || allocation->settled()) return true;
     const plan::Region bytes =
         plan::clip(touch.box, offset_in(*allocation, touch.pointer), allocation->size()).region;
@@ -54,7 +53,7 @@ cudaError_t StreamWork::run_copy(ProgramStream stream, const Touch& to, const To
     for (Allocation* allocation : {target, source}) {
         if (allocation) simplify(*allocation);
     }
-    if (!room_.find([&] { return back_at_home(to) && back_at_home(from); })) {
+    if (!room_.find([&] { return back_at_home(target, to) && back_at_home(source, from); })) {
         std::vector<Allocation*> buffers{target ? target : source};
         if (target && source && target != source) buffers.push_back(source);
         return room_.refuse(from.pointer ? "a copy" : "a memset", {}, describe_buffers(buffers));

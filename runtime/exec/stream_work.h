@@ -54,7 +54,7 @@ public:
 
 private:
     Allocation* heap_allocation(const void* pointer, std::size_t size);
-    bool back_at_home(const Touch& touch);
+    bool back_at_home(Allocation* allocation, const Touch& touch);
 
     Lanes& lanes_;
     Memory& memory_;

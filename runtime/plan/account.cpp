@@ -7,9 +7,11 @@ namespace {
 
 /// A split must take less than this part of the time at home, since both are estimates.
 constexpr double margin = 0.94;
-/// How many more launches are expected of a kernel that has been launched before. For a first
-/// launch the figure also allows for arithmetic, which the guess at its time leaves out.
+/// How many more launches are expected of a kernel that has been launched before, and of one
+/// that has not.
 constexpr double horizon = 32, first_horizon = 4;
+/// A width is chosen for a run this many times as long as is expected, since each change costs.
+constexpr double foresight = 4;
 /// The weight of the latest launch in an upkeep, and how fast one fades that is not being observed.
 constexpr double learning = 0.25, fading = 1.0 / 256;
 
@@ -26,15 +28,28 @@ bool Account::splits(const Offer& offer) {
     const double now = saving + offer.home.fetch - offer.split.fetch - offer.setup;
     credit_ = steady > 0 ? std::max(credit_, 0.0) : std::min(credit_, 0.0);
     const bool split = steady > 0
-                           ? now + credit_ + (has_run_ ? horizon : first_horizon) * steady > 0
+                           ? now + credit_ + (launches_ > 0 ? horizon : first_horizon) * steady > 0
                            : offer.home.fetch > offer.split.fetch && now + credit_ > 0;
     credit_ = split == (steady > 0) ? 0 : credit_ + steady;
     return settle(split);
 }
 
+int Account::first_width(const Scaling& scaling, int most) const {
+    return scaling.best_width(most, foresight * (launches_ + horizon));
+}
+
+int Account::next_width(const Scaling& scaling, int most) {
+    const int present = scaling.load.partitions, wider = first_width(scaling, most);
+    const double gain = margin * scaling.time(present) - scaling.time(wider);
+    const double expected = launches_ > 1 ? horizon : first_horizon;
+    const bool widens = gain > 0 && wider_credit_ + expected * gain > scaling.setup(wider);
+    wider_credit_ = widens || gain <= 0 ? 0 : wider_credit_ + gain;
+    return widens ? wider : present;
+}
+
 /// What a launch has to fetch though the last one ran in the same place, it would fetch every time.
 void Account::learn(const Offer& offer) {
-    if (!has_run_) return;
+    if (launches_ == 0) return;
     double& observed = was_split_ ? split_upkeep_ : home_upkeep_;
     // What home takes away has to go out again.
     const double sample =
@@ -44,7 +59,7 @@ void Account::learn(const Offer& offer) {
 }
 
 bool Account::settle(bool split) {
-    has_run_ = true;
+    ++launches_;
     return was_split_ = split;
 }
 

@@ -4,9 +4,10 @@
 // of them. The account learns that part, the *upkeep*, for both places. If a split is cheaper in
 // the long run, it is made once the saving of past launches, the *credit*, and that of the next few
 // cover the investment. If it is dearer, the kernel goes home once it has lost what that costs.
+// A move to more devices is an investment of the same kind.
 #pragma once
 
-#include "runtime/plan/cost.h"
+#include "runtime/plan/width.h"
 
 namespace gpupart::plan {
 
@@ -20,6 +21,10 @@ class Account {
 public:
     /// Whether this launch is split.
     bool splits(const Offer& offer);
+    /// The width that a first split is planned for.
+    int first_width(const Scaling& scaling, int most) const;
+    /// The width of a launch that `splits` has just accepted at its present one.
+    int next_width(const Scaling& scaling, int most);
     /// This launch stays home for another reason.
     void stays_home() { settle(false); }
     /// Whether a split that moves nothing could beat `home`, if it takes at least `least`.
@@ -29,9 +34,11 @@ private:
     void learn(const Offer& offer);
     bool settle(bool split);
 
-    bool has_run_ = false, was_split_ = false;
+    double launches_ = 0;
+    bool was_split_ = false;
     double split_upkeep_ = 0, home_upkeep_ = 0;
     double credit_ = 0;  ///< Negative for the losses of splits.
+    double wider_credit_ = 0;
 };
 
 }  // namespace gpupart::plan

@@ -14,9 +14,13 @@ constexpr double meeting_call = 1e-6;  ///< For each device, when all have to me
 constexpr double planning = 3e-6;      ///< For each device.
 /// What a device loses between two kernels, and by a copy or a meeting between them.
 constexpr double launch_gap = 2e-6, copy_gap = 8e-6, meeting_gap = 12e-6;
+/// What a split could save of less than this is within the error of these figures.
+constexpr double shortest_split = 25e-6;
 /// What two events measure round a kernel that does nothing.
 constexpr double empty_kernel = 6e-6;
 constexpr double multiprocessor_bandwidth = 20e9;
+/// Instructions of single threads in a second: about half of the peak.
+constexpr double multiprocessor_rate = 100e9;
 /// A multiprocessor's time for a block that returns at once.
 constexpr double idle_block = 85e-9;
 /// What a thread costs in bytes at the least, and what its access to an unknown address costs.
@@ -89,6 +93,12 @@ double block_time(const LaunchRequest& request) {
     return std::max(bytes, thread_bytes * threads) / multiprocessor_bandwidth;
 }
 
+double arithmetic_time(Dim3 grid, Dim3 block, double instructions, const Machine& machine) {
+    const double threads = double(block.x) * block.y * block.z;
+    return run_time(block_count({{0, 0, 0}, grid, grid}),
+                    threads * instructions / multiprocessor_rate, home, machine);
+}
+
 Load home_load(const LaunchRequest& request, Offset fetched, const Machine& machine) {
     Load load;
     load.kernel = run_time(block_count(request.whole_grid()), block_time(request), home, machine);
@@ -135,22 +145,23 @@ Offset Traffic::busiest() const {
 Cost cost_of(const Load& load, double pace, Rhythm rhythm, const Machine& machine) {
     // The host enqueues while the devices run, so the slower of the two sets the time.
     const auto both = [&](double on_host, double on_devices) {
-        return rhythm.awaited ? on_host + on_devices : std::max(on_host, on_devices);
+        return rhythm.awaited ? on_host + on_devices : std::max(on_host - rhythm.lead, on_devices);
     };
     const double on_host = host_time(load.partitions, rhythm) + load.gather_calls * copy_call;
     const double on_devices = pace * load.kernel + launch_gap + load.gather_time +
                               double(load.gathered) / machine.link_bandwidth +
                               (load.partitions > 1 && rhythm.interrupted ? meeting_gap : 0);
-    Cost cost{both(on_host, on_devices)};
+    Cost cost{both(on_host, on_devices), 0, on_devices};
     if (load.fetch_calls > 0) {
-        cost.fetch = both(on_host + load.fetch_calls * copy_call,
-                          on_devices + copy_gap + double(load.fetched) / machine.link_bandwidth) -
-                     cost.run;
+        cost.busy += copy_gap + double(load.fetched) / machine.link_bandwidth;
+        cost.fetch = both(on_host + load.fetch_calls * copy_call, cost.busy) - cost.run;
     }
     return cost;
 }
 
-double least_split_time(int partitions, Rhythm rhythm) { return host_time(partitions, rhythm); }
+double least_split_time(int partitions, Rhythm rhythm) {
+    return std::max(host_time(partitions, rhythm), shortest_split) - rhythm.lead;
+}
 
 double pace_of(double measured, double guess) {
     // What cannot be told from an empty kernel is no evidence against the guess.

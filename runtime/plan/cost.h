@@ -2,8 +2,9 @@
 //
 // A plan gives a *load*: calls, bytes, and a guess at the kernel's time, for which a block costs as
 // much as streaming its own footprint through one multiprocessor. That counts reuse, so N-body and
-// matrix products come out heavy though their data is small. Once the kernel has been timed, its
-// *pace*, the measured time over the guessed, corrects the guess. All times are in seconds.
+// matrix products come out heavy though their data is small. The kernel's *pace* corrects the
+// guess: at first by its arithmetic, and then as the measured time over the guessed. Times are in
+// seconds.
 #pragma once
 
 #include "runtime/plan/launch_plan.h"
@@ -38,6 +39,9 @@ struct Load {
 /// The guess for one block.
 double block_time(const LaunchRequest& request);
 
+/// The guess for a whole launch at home by its arithmetic alone, of `instructions` for each thread.
+double arithmetic_time(Dim3 grid, Dim3 block, double instructions, const Machine& machine);
+
 /// `fetched` is the number of bytes that home lacks.
 Load home_load(const LaunchRequest& request, Offset fetched, const Machine& machine);
 Load split_load(const LaunchPlan& plan, double block_time, CloneKind clone, const Machine& machine);
@@ -64,16 +68,19 @@ struct Rhythm {
     bool interrupted = false;  ///< It puts other work in its streams, for which all devices meet.
     bool awaited = false;      ///< The host waits, so that its calls do not overlap the kernels.
     bool plans_recur = true;   ///< Otherwise the host has to plan every such launch afresh.
+    double lead =
+        0;  ///< How far the host is ahead of the devices. Calls that fit in this are free.
 };
 
 struct Cost {
     double run = 0;    ///< With the data in place.
     double fetch = 0;  ///< What the fetches add.
+    double busy = 0;   ///< How long both keep the devices busy.
 };
 
 Cost cost_of(const Load& load, double pace, Rhythm rhythm, const Machine& machine);
 
-/// No split into this many partitions takes less.
+/// A launch that takes less at home is not worth a split into this many partitions.
 double least_split_time(int partitions, Rhythm rhythm);
 
 /// The pace of a kernel that took `measured` between two events.

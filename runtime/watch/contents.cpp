@@ -75,7 +75,7 @@ void Courier::write(Contents to, Offset offset, Offset size, const void* from) {
 
 void Courier::wait_for_all() {
     call_on(plan::home, [](cudaStream_t) { return cudaDeviceSynchronize(); });
-    for (plan::DeviceId device = 0; device < devices_.count(); ++device) {
+    for (plan::DeviceId device = 0; device < devices_.opened(); ++device) {
         call_on(device, [](cudaStream_t stream) { return cudaStreamSynchronize(stream); });
     }
 }

@@ -118,7 +118,8 @@ void print_buffer_table(std::ostream& out, const Ledger& ledger) {
 
 void print_json(std::ostream& out, const Ledger& ledger) {
     const exec::Stats& stats = ledger.stats();
-    out << "{\"devices\": " << stats.devices << ", \"peer_bytes\": " << stats.peer_bytes
+    out << "{\"devices\": " << stats.devices << ", \"opened_devices\": " << stats.opened_devices
+        << ", \"peer_bytes\": " << stats.peer_bytes
         << ", \"link_test_bytes\": " << stats.link_test_bytes << ", \"plans\": " << stats.plans
         << ", \"joins\": " << stats.joins << ", \"device_waits\": " << stats.lane_waits
         << ", \"peak_device_bytes\": [";
@@ -143,6 +144,10 @@ void print_table(std::ostream& out, const Ledger& ledger) {
         << " bytes moved between devices\n  peak bytes on each device:";
     for (int device = 0; device < stats.devices; ++device) out << ' ' << stats.peak(device);
     out << '\n';
+    if (stats.opened_devices > 1 && stats.opened_devices < stats.devices) {
+        out << "  split over " << stats.opened_devices
+            << " of them, since more would not have paid\n";
+    }
     print_kernel_table(out, ledger);
     print_buffer_table(out, ledger);
 }

@@ -3,6 +3,8 @@
 //
 // RUN: gpupart-nvcc --sim -std=c++17 %s -o %t
 // RUN: %python -m runtime.check %s %t
+#include <algorithm>
+
 #include "Inputs/scenarios.h"
 
 constexpr int table_size = 1 << 19, searchers = 32;
@@ -62,8 +64,66 @@ void split_after_tiny_launches() {
     REQUIRE(holds(out, [](int) { return 2000; }, searchers));
 }
 
+__constant__ int shift;
+
+/// As heavy as `search`. Each block starts from what its neighbour found, so results travel.
+__global__ void search_on(const int* table, const int* before, int* places) {
+    const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const int wanted = before[(block + 1) % (gridDim.x * gridDim.y * gridDim.z)] + shift;
+    int place = 0;
+    while (place < table_size && table[place] != wanted) place++;
+    places[block] = place;
+}
+
+/// Runs `search_on` with grids of these sizes, an even number of times each.
+void search_with(std::initializer_list<dim3> grids) {
+    constexpr int step = 3, times = 30;
+    int* table = upload(tabulate([](int i) { return i; }, table_size));
+    Ints expected = tabulate([](int i) { return 5000 + i; }, searchers);
+    int *even = upload(expected), *odd = upload(expected);
+    OK(cudaMemcpyToSymbol(shift, &step, sizeof step));
+    for (const dim3 grid : grids) {
+        const auto count = int(grid.x * grid.y * grid.z);
+        for (int i = 0; i < times; i++) {
+            search_on<<<grid, 1>>>(table, i % 2 ? odd : even, i % 2 ? even : odd);
+            std::rotate(expected.begin(), expected.begin() + 1, expected.begin() + count);
+            for (int block = 0; block < count; block++) expected[block] += step;
+        }
+    }
+    REQUIRE(holds(even, [&](int i) { return expected[i]; }, searchers));
+}
+
+/// No axis has work for more than three devices.
+constexpr dim3 cube(3, 3, 3);
+
+// SCENARIO narrow: with SPLIT=auto SIM_PEER=on; opened_devices == 3; devices == 4
+void narrow() { search_with({cube}); }
+
+// SCENARIO widened: with SPLIT=auto SIM_PEER=on; opened_devices == 4
+// SCENARIO widened: with SPLIT=auto SIM_PEER=off SIM_GPUS=3; opened_devices == 4
+// SCENARIO widened: with SPLIT=auto SIM_UNAVAILABLE=3; opened_devices == 4
+// SCENARIO widened: with SPLIT=auto SIM_UNAVAILABLE=3 DEVICES=; opened_devices == 3; devices == 3
+void widened() { search_with({cube, searchers, cube}); }
+
+constexpr int page_stride = 1 << 16;
+
+__global__ void touch_pages(int* large) { large[blockIdx.x * page_stride] = blockIdx.x; }
+
+// Three devices have no room for the array.
+// SCENARIO widened_for_room: with SPLIT=auto SIM_PEER=on MEMORY_LIMIT=16M; opened_devices == 4
+void widened_for_room() {
+    search_with({cube});
+    constexpr int count = 11 << 20;
+    int* large = allocate(count);
+    touch_pages<<<count / page_stride, 1>>>(large);
+    int last = 0;
+    OK(cudaMemcpy(&last, large + count - page_stride, sizeof last, cudaMemcpyDefault));
+    REQUIRE(last == count / page_stride - 1);
+}
+
 int main(int argc, char** argv) {
     return run_scenario(argc, argv,
                         {SCENARIO(repaid), SCENARIO(never_repaid), SCENARIO(arithmetic),
-                         SCENARIO(split_after_tiny_launches)});
+                         SCENARIO(split_after_tiny_launches), SCENARIO(narrow), SCENARIO(widened),
+                         SCENARIO(widened_for_room)});
 }

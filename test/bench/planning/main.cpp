@@ -109,7 +109,8 @@ private:
         const plan::LaunchRequest request = launch.request();
         LaunchPlans& plans = cache_.add(launch);
         const plan::Machine& machine = session_.devices.machine();
-        SplitChoice choice = choose_split(launch, machine, cache_, true);
+        SplitChoice choice =
+            choose_split(launch, machine, int(machine.leaders.size()), cache_, true);
         if (!choice.plan || !plan::stray_arrays(request, plans.boxes).empty()) {
             throw std::logic_error(std::string(workload_.name) + " is not split");
         }

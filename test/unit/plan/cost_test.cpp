@@ -70,6 +70,23 @@ TEST(Cost, WhatTheHostDoesBetweenLaunchesCounts) {
     EXPECT_GT(offer_for(program, launch, {1, {false, false, false}}).split.run, plain);
 }
 
+TEST(Cost, CallsThatFitInTheHostsLeadAreFree) {
+    const Machine machine{GpuLeaders(8), 16};
+    const Load small{5e-6, 8};
+    const Cost level = cost_of(small, 1, {}, machine);
+    const Cost ahead = cost_of(small, 1, {false, false, true, 1e-3}, machine);
+    EXPECT_GT(level.run, 4 * level.busy);
+    EXPECT_EQ(ahead.run, ahead.busy);
+    EXPECT_LT(least_split_time(8, {false, false, true, 1e-3}), 0);
+}
+
+TEST(Cost, ArithmeticGrowsWithInstructionsAndWaves) {
+    const Machine machine{GpuLeaders(1), 16};
+    const double wave = arithmetic_time({16, 1, 1}, {256, 1, 1}, 1e4, machine);
+    EXPECT_EQ(arithmetic_time({1, 1, 1}, {256, 1, 1}, 1e4, machine), wave);
+    EXPECT_DOUBLE_EQ(arithmetic_time({16, 2, 1}, {16, 16, 1}, 3e4, machine), 6 * wave);
+}
+
 TEST(Cost, IdleBlocksOfAWholeGridCloneAreCharged) {
     const Program program = square_program(4, 16384);
     const LaunchRequest launch = program.square(stencil<false>);
