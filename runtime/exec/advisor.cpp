@@ -11,7 +11,7 @@ namespace {
 /// Launches 1, 8 and 64 are timed and waited for; after those, one in `rarest`.
 constexpr std::uint64_t spacing = 8, early = 64, rarest = 512;
 /// A launch is also timed if the last measurement is this old.
-constexpr double stale = 5e-3;
+constexpr std::chrono::milliseconds stale{5};
 /// How long the host waits for a measurement. The work before it may be waiting for the host.
 constexpr double patience = 0.25;
 /// No measurement is worth waiting for while a split saves this much.
@@ -67,8 +67,9 @@ Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block,
     record.instructions = instructions;
     ++record.launches;
     if (record.stopwatch.running()) take_time(record);
+    record.began = Stopwatch::Clock::now();
     record.due = !record.stopwatch.running() &&
-                 (record.launches >= record.next_timed || seconds_since(record.timed_at) > stale);
+                 (record.launches >= record.next_timed || record.began - record.timed_at > stale);
     return record;
 }
 
@@ -169,6 +170,7 @@ int Advisor::advise(Record& record, const BoundLaunch& launch, const LaunchPlans
     record.beyond_doubt =
         split && offer.home.run > 2 * (offer.split.run + offer.split.fetch) + beyond_doubt;
     keep_busy(split ? offer.split.busy : offer.home.busy);
+    last_split_ = offer.split;
     if (!split) return 1;
 
     const int most = most_devices(launch);
@@ -226,6 +228,12 @@ void Advisor::run(Record& record, const KernelInfo& kernel, bool split, const pl
                       : record.launches <= early         ? record.launches + spacing
                                                          : 0;
     record.next_timed = std::min(record.launches * spacing, record.launches + rarest);
+}
+
+void Advisor::note_calls(double seconds) {
+    const plan::Cost cost = std::exchange(last_split_, {});
+    if (cost.calls > 0)
+        devices_.set_host_pace(plan::next_host_pace(devices_.machine().host_pace, seconds, cost));
 }
 
 void Advisor::end() {

@@ -19,6 +19,7 @@ public:
     struct Record {
         bool too_small = false;      ///< The latest launch was, and had all its data at home.
         bool outgrows_home = false;  ///< A launch has not fitted there.
+        Stopwatch::Clock::time_point began;  ///< The host's work on the latest launch.
 
     private:
         friend class Advisor;
@@ -60,6 +61,8 @@ public:
     /// Calls `enqueue`, which puts the launch or its first partition in a stream of the home GPU.
     void run(Record& record, const KernelInfo& kernel, bool split, const plan::Load& load,
              cudaStream_t stream, FunctionRef<void()> enqueue);
+    /// The host has taken this long for the split that `advise` has just costed.
+    void note_calls(double seconds);
     /// Called after a launch that might have been split, or was.
     void end();
     /// The host has waited for the devices.
@@ -88,6 +91,7 @@ private:
     std::map<std::tuple<const KernelInfo*, int, int>, Record> records_;
     std::uint64_t interruptions_ = 0;
     bool awaited_ = false;
+    plan::Cost last_split_;
     Stopwatch::Clock::time_point busy_until_;  ///< When the devices should end the work so far.
 };
 

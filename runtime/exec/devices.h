@@ -57,6 +57,7 @@ public:
     /// Whether devices compete for the same multiprocessors.
     bool compete() const { return opened() > gpu_count() && !sliced(); }
     void set_link_bandwidth(double measured) { machine_.link_bandwidth = measured; }
+    void set_host_pace(double measured) { machine_.host_pace = measured; }
     /// Whether the GPUs accept a grid and block of these dimensions.
     bool accepts(dim3 grid, dim3 block) const;
 

@@ -30,7 +30,10 @@ bool Account::splits(const Offer& offer) {
     const bool split = steady > 0
                            ? now + credit_ + (launches_ > 0 ? horizon : first_horizon) * steady > 0
                            : offer.home.fetch > offer.split.fetch && now + credit_ > 0;
-    credit_ = split == (steady > 0) ? 0 : credit_ + steady;
+    // A run may end just after it has invested. The smaller the part of a launch that a split
+    // saves, the less is lost by waiting until that risk is small beside the run.
+    const double weight = steady > 0 ? std::min(steady / offer.home.run, 1.0) : 1;
+    credit_ = split == (steady > 0) ? 0 : credit_ + weight * steady;
     return settle(split);
 }
 

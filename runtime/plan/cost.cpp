@@ -147,14 +147,16 @@ Cost cost_of(const Load& load, double pace, Rhythm rhythm, const Machine& machin
     const auto both = [&](double on_host, double on_devices) {
         return rhythm.awaited ? on_host + on_devices : std::max(on_host - rhythm.lead, on_devices);
     };
-    const double on_host = host_time(load.partitions, rhythm) + load.gather_calls * copy_call;
+    const double on_host =
+        machine.host_pace * (host_time(load.partitions, rhythm) + load.gather_calls * copy_call);
     const double on_devices = pace * load.kernel + launch_gap + load.gather_time +
                               double(load.gathered) / machine.link_bandwidth +
                               (load.partitions > 1 && rhythm.interrupted ? meeting_gap : 0);
-    Cost cost{both(on_host, on_devices), 0, on_devices};
+    Cost cost{both(on_host, on_devices), 0, on_devices, on_host};
     if (load.fetch_calls > 0) {
         cost.busy += copy_gap + double(load.fetched) / machine.link_bandwidth;
-        cost.fetch = both(on_host + load.fetch_calls * copy_call, cost.busy) - cost.run;
+        cost.calls += machine.host_pace * load.fetch_calls * copy_call;
+        cost.fetch = both(cost.calls, cost.busy) - cost.run;
     }
     return cost;
 }
@@ -167,6 +169,14 @@ double pace_of(double measured, double guess) {
     // What cannot be told from an empty kernel is no evidence against the guess.
     const double pace = std::max(measured - empty_kernel, 0.0) / guess;
     return measured < 2 * empty_kernel ? std::min(pace, 1.0) : pace;
+}
+
+/// Small steps up or down find the median, which a few long calls do not disturb.
+double next_host_pace(double pace, double measured, const Cost& cost) {
+    constexpr double step = 1.03, fastest = 0.5, slowest = 3;
+    // The calls for a long kernel may have waited for room in the GPU's queue.
+    if (cost.busy > 2 * cost.calls / pace) return pace;
+    return std::clamp(measured > cost.calls ? pace * step : pace / step, fastest, slowest);
 }
 
 }  // namespace gpupart::plan

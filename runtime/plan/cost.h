@@ -23,6 +23,7 @@ struct Machine {
     std::vector<int> sizes = {};  ///< By device, its multiprocessors; empty if all have as many.
     Link link = Link::peer;
     double link_bandwidth = usual_bandwidth(link);
+    double host_pace = 1;  ///< The host's time for its calls, over the usual time.
 };
 
 struct Load {
@@ -76,6 +77,7 @@ struct Cost {
     double run = 0;    ///< With the data in place.
     double fetch = 0;  ///< What the fetches add.
     double busy = 0;   ///< How long both keep the devices busy.
+    double calls = 0;  ///< The host's time for both.
 };
 
 Cost cost_of(const Load& load, double pace, Rhythm rhythm, const Machine& machine);
@@ -85,5 +87,8 @@ double least_split_time(int partitions, Rhythm rhythm);
 
 /// The pace of a kernel that took `measured` between two events.
 double pace_of(double measured, double guess);
+
+/// The host's pace after it has spent `measured` on the calls for a launch of this cost.
+double next_host_pace(double pace, double measured, const Cost& cost);
 
 }  // namespace gpupart::plan

@@ -87,6 +87,20 @@ TEST(Cost, ArithmeticGrowsWithInstructionsAndWaves) {
     EXPECT_DOUBLE_EQ(arithmetic_time({16, 2, 1}, {16, 16, 1}, 3e4, machine), 6 * wave);
 }
 
+TEST(Cost, TheHostsPaceFollowsMostOfItsCalls) {
+    Machine machine{GpuLeaders(4), 16};
+    const Load small{5e-6, 4, 4};
+    const double usual = cost_of(small, 1, {}, machine).calls;
+    for (int i = 0; i < 100; ++i) {
+        const double measured = i % 10 == 0 ? 1 : 2 * usual;
+        machine.host_pace =
+            next_host_pace(machine.host_pace, measured, cost_of(small, 1, {}, machine));
+    }
+    const Cost cost = cost_of(small, 1, {}, machine);
+    EXPECT_NEAR((cost.run + cost.fetch) / usual, 2, 0.15);
+    EXPECT_EQ(next_host_pace(1, 1e-3, cost_of({1e-3, 4}, 1, {}, machine)), 1);
+}
+
 TEST(Cost, IdleBlocksOfAWholeGridCloneAreCharged) {
     const Program program = square_program(4, 16384);
     const LaunchRequest launch = program.square(stencil<false>);
@@ -131,6 +145,13 @@ TEST(Account, ADearDistributionWaitsForCreditAndThenLasts) {
     EXPECT_GT(first, 20U);
     EXPECT_LT(first, 70U);
     EXPECT_EQ(places.find('h', first), std::string::npos);
+}
+
+TEST(Account, ASmallSavingRisksLittleOfTheRun) {
+    const std::string places = decisions(5000, [](bool) { return Offer{{10, 0}, {8, 0}, 200}; });
+    const std::size_t first = places.find('s');
+    ASSERT_NE(first, std::string::npos);
+    EXPECT_LT(200, 0.05 * 10 * double(first));
 }
 
 TEST(Account, DataThatIsKnownToComeHomeEveryTimeIsNotSentOut) {
