@@ -84,6 +84,32 @@ Range bitwise(Range a, Range b, Operation operation) {
     return {lo, hi};
 }
 
+/// A quick test: if it holds, the value is a signed number of so many bits.
+bool fits_signed(Int value, unsigned bits) {
+    const auto low = static_cast<long long>(value);
+    return is_narrow(value) && (bits >= 64 || low >> (bits - 1) == low >> 63);
+}
+
+[[gnu::noinline]] Range wrapped_signed(const Range& a, unsigned bits) {
+    const Int half = Int(1) << (bits - 1);
+    return within(a, -half, half - 1) ? a : as_unsigned(a + half, bits) - half;
+}
+
+[[gnu::noinline]] Range wide_sum(const Range& a, const Range& b) {
+    return {is_open(a.lo) || is_open(b.lo) ? -unbounded : a.lo + b.lo,
+            is_open(a.hi) || is_open(b.hi) ? unbounded : a.hi + b.hi};
+}
+
+[[gnu::noinline]] Range wide_product(const Range& a, const Range& b) {
+    if (a.lo < 0 || b.lo < 0) return at_corners(a, b, saturated_product);
+    return {saturated_product(a.lo, b.lo), saturated_product(a.hi, b.hi)};
+}
+
+/// Indices and sizes mostly lie in [0, 2^31), where no sum or product needs a check.
+bool are_small(const Range& a, const Range& b) {
+    return WideBits(a.lo | a.hi | b.lo | b.hi) >> 31 == 0;
+}
+
 }  // namespace
 
 Range::Range(Int first, Int last) : lo(first), hi(greatest(first, last)) {
@@ -96,16 +122,16 @@ Int floor_div(Int a, Int positive) { return rounded_down(a, positive); }
 Int ceil_div(Int a, Int positive) { return -rounded_down(-a, positive); }
 
 Range operator+(Range a, Range b) {
-    return {is_open(a.lo) || is_open(b.lo) ? -unbounded : a.lo + b.lo,
-            is_open(a.hi) || is_open(b.hi) ? unbounded : a.hi + b.hi};
+    if (!are_small(a, b)) return wide_sum(a, b);
+    return {Bits(a.lo) + Bits(b.lo), Bits(a.hi) + Bits(b.hi)};
 }
 
 Range operator-(Range a) { return {-a.hi, -a.lo}; }
 Range operator-(Range a, Range b) { return a + -b; }
 
 Range operator*(Range a, Range b) {
-    if (a.lo < 0 || b.lo < 0) return at_corners(a, b, saturated_product);
-    return {saturated_product(a.lo, b.lo), saturated_product(a.hi, b.hi)};
+    if (!are_small(a, b)) return wide_product(a, b);
+    return {Bits(a.lo) * Bits(b.lo), Bits(a.hi) * Bits(b.hi)};
 }
 
 Range least(Range a, Range b) { return {least(a.lo, b.lo), least(a.hi, b.hi)}; }
@@ -152,8 +178,7 @@ Range as_unsigned(Range a, unsigned bits) {
 }
 
 Range as_signed(Range a, unsigned bits) {
-    const Int half = Int(1) << (bits - 1);
-    return within(a, -half, half - 1) ? a : as_unsigned(a + half, bits) - half;
+    return fits_signed(a.lo, bits) && fits_signed(a.hi, bits) ? a : wrapped_signed(a, bits);
 }
 
 Range is_negative(Range a) { return {a.hi < 0 ? 1 : 0, a.lo < 0 ? 1 : 0}; }

@@ -13,7 +13,9 @@ namespace gpupart {
 
 /// The integers from `lo` to `hi`. An end at `unbounded` is open. Never empty.
 struct Range {
-    Range(Int value) : Range(value, value) {}
+    Range(Int value) : lo(value), hi(value) {
+        if (value != static_cast<long long>(value)) *this = Range(value, value);
+    }
     Range(Int first, Int last);
 
     Int lo, hi;

@@ -104,6 +104,20 @@ TEST(Range, AProductPastTheLimitIsOpenAndStaysSo) {
     EXPECT_TRUE(quotient(huge, Int(1) << 60).hi >= unbounded);
 }
 
+TEST(Range, SingleValuesStayExactWhereMachineWordsEnd) {
+    for (const int bits : {31, 32, 63, 64}) {
+        for (const Int edge : {Int(1) << bits, -(Int(1) << bits)}) {
+            for (const Int x : {edge - 1, edge}) {
+                const auto is = [](Range range, Int value) { return within(range, value, value); };
+                EXPECT_TRUE(is(Range(x) + x, 2 * x) && is(Range(x) * 5, 5 * x));
+                EXPECT_TRUE(bits > 32 || is(Range(x) * x, x * x));
+                EXPECT_TRUE(is(as_signed(x, 32), static_cast<std::int32_t>(x)));
+                EXPECT_TRUE(is(as_signed(x, 64), static_cast<std::int64_t>(x)));
+            }
+        }
+    }
+}
+
 TEST(Range, XorMovesAnAlignedPartitionWhole) {
     EXPECT_EQ(ends(bit_xor(Range(1024, 2047), 256)), Ends(1024, 2047));
     EXPECT_EQ(ends(bit_xor(Range(1024, 2047), 2048)), Ends(3072, 4095));
