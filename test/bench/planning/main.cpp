@@ -13,6 +13,7 @@
 #include <ctime>
 #include <stdexcept>
 #include <string>
+#include <thread>
 
 #include "runtime/exec/session.h"
 #include "runtime/exec/split_choice.h"
@@ -175,6 +176,8 @@ void print_results(const std::vector<std::string>& filter) {
 }  // namespace gpupart::exec
 
 int main(int argc, char** argv) try {
+    // CUDA starts threads, and from then on the C++ library locks its heap and counts atomically.
+    std::thread([] {}).join();
     gpupart::exec::print_results({argv + 1, argv + argc});
     return 0;
 } catch (const std::exception& error) {
