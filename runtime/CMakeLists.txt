@@ -14,6 +14,8 @@ endforeach()
 # Kept apart so that it can be tested without CUDA.
 file(GLOB plan_sources CONFIGURE_DEPENDS plan/*.cpp range/*.cpp)
 add_library(gpupart_plan OBJECT ${plan_sources})
+# Position-independent code would otherwise inline no function that another file can call.
+target_compile_options(gpupart_plan PRIVATE -fno-semantic-interposition)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS api/*.cpp exec/*.cpp watch/*.cpp)
 add_library(gpupart_runtime STATIC ${runtime_sources})

@@ -113,7 +113,7 @@ void LaunchRunner::commit(const BoundLaunch& launch, const ReadyPlan& plan) {
     for (std::size_t i = 0; i < plan.after.size(); ++i) {
         Allocation& allocation = *launch.allocations()[i];
         memory_.set_state(allocation, plan.after[i]);
-        for (const std::vector<plan::Usage>& usages : plan.plan.usages) {
+        for (const plan::Usages& usages : plan.plan.usages) {
             if (!usages[i].writes()) continue;
             allocation.mirror.forget();
             allocation.computed = true;

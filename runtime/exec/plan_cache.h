@@ -31,9 +31,9 @@ struct LaunchPlans {
     /// Made when it is first asked for. `launch` must not have been committed yet.
     ReadyPlan& at_home(const BoundLaunch& launch);
 
-    std::vector<plan::Box> boxes = {};  ///< Of the whole grid.
-    std::string obstacle = {};          ///< Why the launch is never split; empty if none is known.
-    bool foreign = false;               ///< The obstacle also makes `at_home` unsafe.
+    plan::Boxes boxes = {};     ///< Of the whole grid.
+    std::string obstacle = {};  ///< Why the launch is never split; empty if none is known.
+    bool foreign = false;       ///< The obstacle also makes `at_home` unsafe.
     std::optional<ReadyPlan> split = {};
     int split_devices = 0;  ///< How many `split` was free to use.
     /// Each has a kernel time of 0 until it is known.
@@ -70,7 +70,7 @@ private:
     std::list<Entry> entries_;  ///< The latest first.
     plan::CutMemory last_cut_;
     /// Of the launch that `find` has last looked at closely. Kept here to keep their memory.
-    std::vector<plan::Box> whole_boxes_, partition_boxes_;
+    plan::Boxes whole_boxes_, partition_boxes_;
     std::size_t misses_in_a_row_ = 0;
 };
 

@@ -1,262 +1,115 @@
 #include "runtime/plan/box.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
 
-#include "gpupart/range.h"
+#include "runtime/plan/box_shape.h"
 
 namespace gpupart::plan {
 namespace {
 
-/// Spans are cut off at this many bytes from the pointer, so that their sums fit in an Int.
-constexpr Int far = Int(1) << 110;
-/// A span that reaches past this is *long*. No sum of shorter ones comes back from `far`.
-constexpr Int near = Int(1) << 96;
-/// A box is built exactly only if it is shorter than this, so that its offsets fit in an Offset.
-constexpr Int max_extent = Int(1) << 56;
-/// How many shifted copies may be united to build a box that overlaps itself.
-constexpr Offset max_interleaved = 64;
-
-Int gcd(Int a, Int b) { return b == 0 ? a : gcd(b, a % b); }
-
-/// A box with positive strides, and the least and greatest offsets at which an element begins.
-struct Shape {
-    Int size = 0, low = 0, high = 0;
-    Box::Spans spans;
-    bool exact = true;  ///< Otherwise it holds more than the box.
-};
-
-/// Whether the span is plainly short, which spares the divisions that would tell for certain.
-bool modest(const Span& span) {
-    constexpr Int limit = Int(1) << 48;
-    return span.stride < limit && span.first > -limit && span.last < limit;
-}
-
-bool long_up(const Span& span) { return span.last >= unbounded || span.last > near / span.stride; }
-bool long_down(const Span& span) { return long_up({span.stride, -span.last, -span.first}); }
-
-/// Long spans that run in opposite directions can cancel anywhere, however far out, so they cannot
-/// be cut off. They are replaced by all multiples of their strides' gcd. False if there are none.
-bool merge_opposed(Box::Spans& spans) {
-    const auto is_short = [](const Span& span) { return !long_up(span) && !long_down(span); };
-    const auto first_long = std::partition(spans.begin(), spans.end(), is_short);
-    if (spans.end() - first_long < 2 || std::none_of(first_long, spans.end(), long_up) ||
-        std::none_of(first_long, spans.end(), long_down)) {
-        return false;
-    }
-    Int step = 0;
-    for (auto span = first_long; span != spans.end(); ++span) step = gcd(span->stride, step);
-    *first_long = {step, -unbounded, unbounded};
-    while (spans.end() != first_long + 1) spans.pop_back();
-    return true;
-}
-
-/// Cuts the spans off at `far`. False if one lies wholly beyond.
-bool cut_off(Shape& shape) {
-    shape.exact = !merge_opposed(shape.spans);
-    for (Span& span : shape.spans) {
-        const Int limit = far / span.stride;
-        if (span.first > limit || span.last < -limit) return false;
-        span.first = span.first <= -unbounded ? -limit : std::max(span.first, -limit);
-        span.last = span.last >= unbounded ? limit : std::min(span.last, limit);
-    }
-    return true;
-}
-
-/// Sets an empty shape to that of the box. False if the box is too far out to compute with.
-bool find_shape(const Box& box, Shape& shape) {
-    if (box.offset > near || box.offset < -near) return false;
-    for (const Span& span : box.spans) {
-        if (span.stride > 0) shape.spans.emplace_back(span);
-        if (span.stride < 0) shape.spans.emplace_back(-span.stride, -span.last, -span.first);
-    }
-    if (!std::all_of(shape.spans.begin(), shape.spans.end(), modest) && !cut_off(shape)) {
-        return false;
-    }
-    shape.size = std::min(box.size, far);
-    shape.low = shape.high = box.offset;
-    for (const Span& span : shape.spans) {
-        shape.low += span.stride * span.first;
-        shape.high += span.stride * span.last;
-    }
-    return true;
-}
-
-/// Drops from each span the indices that cannot reach the window, whatever the other spans add.
-/// False if nothing is left.
-bool tighten(Shape& shape, Clamp window) {
-    if (shape.low >= window.begin && shape.high + shape.size <= window.end) return true;
-    for (Span& span : shape.spans) {
-        const Int others_low = shape.low - span.stride * span.first;
-        const Int others_high = shape.high - span.stride * span.last;
-        span.first = std::max(span.first,
-                              ceil_div(window.begin - shape.size + 1 - others_high, span.stride));
-        span.last = std::min(span.last, floor_div(window.end - 1 - others_low, span.stride));
-        if (span.first > span.last) return false;
-        shape.low = others_low + span.stride * span.first;
-        shape.high = others_high + span.stride * span.last;
-    }
-    return shape.low < window.end && shape.high + shape.size > window.begin;
-}
-
-struct Repeat {
-    Offset stride, count;
-};
-
-using Repeats = SmallVector<Repeat, 4>;
-
-/// The spans by rising stride, with those joined that together make one arithmetic progression.
-/// The bytes of an element count as a span too, so the first has a stride of 1.
-Repeats repeats_of(const Shape& shape) {
-    Repeats repeats;
-    repeats.emplace_back(1, Offset(shape.size));
-    for (const Span& span : shape.spans) {
-        if (span.first == span.last) continue;
-        Repeat* place =
-            &repeats.emplace_back(Offset(span.stride), Offset(span.last - span.first + 1));
-        for (; place->stride < place[-1].stride; --place) std::swap(*place, place[-1]);
-    }
-    Repeat* last = repeats.begin();
-    for (const Repeat* next = last + 1; next != repeats.end(); ++next) {
-        if (next->stride <= last->stride * last->count && next->stride % last->stride == 0) {
-            last->count += next->stride / last->stride * (next->count - 1);
-        } else {
-            *++last = *next;
-        }
-    }
-    while (repeats.end() != last + 1) repeats.pop_back();
-    return repeats;
-}
-
-/// Repeats a region that begins at 0. If it is longer than k - 1 strides, only every k-th copy is
-/// clear of the last, and the result is the union of k such series. False if they are too many.
-bool repeat(Region& region, Repeat by) {
-    if (region.size() == region.end() && by.stride <= region.end()) {
-        region = Region::range(0, region.end() + by.stride * (by.count - 1));
-        return true;
-    }
-    const auto k = Offset(ceil_div(region.end(), by.stride));
-    if (k > 1 && std::min(k, by.count) * Int(region.complexity()) > max_interleaved) return false;
-    Region result;
-    for (Offset i = 0; i < std::min(k, by.count); ++i) {
-        const auto count = Offset(ceil_div(by.count - i, k));
-        result |= region.repeated(k * by.stride, count).shifted(i * by.stride);
-    }
-    region = std::move(result);
-    return true;
-}
-
-/// Sets `region` to the shape's bytes. False if they are too far apart or too tangled.
-bool build_exactly(const Shape& shape, Region& region) {
-    if (shape.high - shape.low + shape.size > max_extent) return false;
-    const Repeats repeats = repeats_of(shape);
-    const Offset width = repeats[0].count;
-    region = repeats.size() == 1 ? Region::range(0, width)
-                                 : Region::rows(0, width, repeats[1].stride, repeats[1].count);
-    for (std::size_t i = 2; i < repeats.size(); ++i) {
-        if (!repeat(region, repeats[i])) return false;
-    }
-    region.shift(Offset(shape.low));
-    return true;
-}
-
-/// A superset with one span: every offset of the box is `low` plus a multiple of the strides' gcd.
-Region lattice_region(const Shape& shape, Clamp window) {
-    Int step = 0;
-    for (const Span& span : shape.spans) {
-        if (span.first != span.last) step = gcd(span.stride, step);
-    }
-    if (step > shape.size) {
-        Shape lattice{
-            shape.size, shape.low, shape.high, {{step, 0, (shape.high - shape.low) / step}}};
-        if (!tighten(lattice, window)) return {};
-        if (Region region; build_exactly(lattice, region)) return region;
-    }
-    return Region::range(Offset(std::max(shape.low, window.begin)),
-                         Offset(std::min(shape.high + shape.size, window.end)));
-}
-
-/// The bytes of a box that is one range or one set of rows, relative to the pointer.
+/// A box that is a range, rows, or planes of either. The first of three spans stays one of planes
+/// even where rows would do, so that the box is in step with the others of its array.
 struct Plain {
-    Int begin, end, width;
-    Offset stride = 0, rows = 1;
+    Offset begin = 0, extent = 0;  ///< From the pointer.
+    Offset width = 0;
+    Repeat rows{0, 0}, planes{0, 0};  ///< With a count of 0 if it has none.
 };
 
-/// Most boxes are plain, and list their shortest stride last. They need none of the above.
-std::optional<Plain> as_plain(const Box& box) {
-    if (box.size > max_extent || box.offset > near || box.offset < -near) return std::nullopt;
-    Plain plain{box.offset, 0, box.size};
+bool is_narrow(Int value) { return value == Offset(value); }
+bool is_narrow(const Span& span) {
+    return is_narrow(span.stride) && is_narrow(span.first) && is_narrow(span.last);
+}
+
+/// Most boxes are plain, list their shortest stride last, and need only 64 bits. False for
+/// the others.
+bool find_plain(const Box& box, Plain& plain) {
+    if (!is_narrow(box.offset) || !is_narrow(box.size) || box.size <= 0) return false;
+    plain.begin = Offset(box.offset);
+    plain.extent = plain.width = Offset(box.size);
     for (std::size_t i = box.spans.size(); i-- > 0;) {
         const Span& span = box.spans[i];
-        if (span.stride < 0 || !modest(span)) return std::nullopt;
-        const auto stride = Offset(span.stride), steps = Offset(span.last - span.first);
-        plain.begin += Int(stride) * Offset(span.first);
-        if (steps == 0) continue;
-        if (plain.rows > 1) return std::nullopt;
-        if (stride <= plain.width) {
-            plain.width += Int(stride) * steps;
-        } else {
-            plain.stride = stride;
-            plain.rows = steps + 1;
+        if (!is_narrow(span)) return false;
+        const auto stride = Offset(span.stride), first = Offset(span.first);
+        const Offset inner = plain.extent;
+        Offset steps = 0, start = 0, reach = 0;
+        if (__builtin_sub_overflow(Offset(span.last), first, &steps) || (stride | steps) < 0 ||
+            __builtin_mul_overflow(stride, first, &start) ||
+            __builtin_add_overflow(plain.begin, start, &plain.begin) ||
+            __builtin_mul_overflow(stride, steps, &reach) ||
+            __builtin_add_overflow(inner, reach, &plain.extent)) {
+            return false;
+        }
+        if (stride <= inner && plain.rows.count == 0) {
+            plain.width = plain.extent;
+        } else if (steps > 0) {
+            Repeat& level = i == 0 && box.spans.size() > 2 ? plain.planes : plain.rows;
+            if (stride <= inner || level.count > 0) return false;
+            level = {stride, steps + 1};
         }
     }
-    plain.end = plain.begin + Int(plain.stride) * (plain.rows - 1) + plain.width;
-    return plain;
+    return true;
 }
 
-/// Any box, within [begin, end) from its pointer, and relative to that pointer.
-ClippedBox clip_to_window(const Box& box, Offset begin, Offset end) {
-    Shape shape;
-    if (!find_shape(box, shape)) return {Region::range(begin, end), false};
-    if (!tighten(shape, {begin, end})) return {};
-    ClippedBox result{{}, shape.exact};
-    Region& region = result.region;
-    if (!build_exactly(shape, region)) result = {lattice_region(shape, {begin, end}), false};
-    if (!region.empty() && (region.begin() < begin || region.end() > end)) {
-        region = region.slice(begin, end);
+Region region_of(const Plain& plain, Offset base) {
+    const auto plane = [&](Offset at) {
+        return plain.rows.count == 0
+                   ? Region::range(at, at + plain.width)
+                   : Region::rows(at, plain.width, plain.rows.stride, plain.rows.count);
+    };
+    const auto [stride, count] = plain.planes;
+    if (count == 0) return plane(base + plain.begin);
+    const Offset inset = inset_of(plain.begin, plain.extent - stride * (count - 1), stride);
+    return Region::periods(base + plain.begin - inset, plane(inset), stride, count);
+}
+
+bool same(const Span& a, const Span& b) {
+    return a.stride == b.stride && a.first == b.first && a.last == b.last;
+}
+
+bool same_but_for_first_span(const Box& a, const Box& b) {
+    if (a.array != b.array || a.access != b.access || a.spans.size() != b.spans.size())
+        return false;
+    for (std::size_t i = 1; i < a.spans.size(); ++i) {
+        if (!same(a.spans[i], b.spans[i])) return false;
     }
-    return result;
+    return a.offset == b.offset && a.size == b.size && a.clamp.begin == b.clamp.begin &&
+           a.clamp.end == b.clamp.end;
 }
 
 }  // namespace
 
-bool Box::plainly_empty() const {
-    return size <= 0 || clamp.begin >= clamp.end ||
-           std::any_of(spans.begin(), spans.end(),
-                       [](const Span& span) { return span.first > span.last; });
-}
-
 bool operator==(const Box& a, const Box& b) {
-    const auto same = [](const Span& x, const Span& y) {
-        return x.stride == y.stride && x.first == y.first && x.last == y.last;
-    };
-    return a.array == b.array && a.access == b.access && a.offset == b.offset && a.size == b.size &&
-           a.clamp.begin == b.clamp.begin && a.clamp.end == b.clamp.end &&
-           std::equal(a.spans.begin(), a.spans.end(), b.spans.begin(), b.spans.end(), same);
+    return same_but_for_first_span(a, b) && (a.spans.empty() || same(a.spans[0], b.spans[0]));
 }
 
-Int extent_of(const Box& box) {
-    Shape shape;
-    if (!find_shape(box, shape)) return unbounded;
-    return std::min(shape.high + shape.size, box.clamp.end) - std::max(shape.low, box.clamp.begin);
+std::optional<Offset> distance_between(const Box& from, const Box& to) {
+    if (!same_but_for_first_span(from, to)) return std::nullopt;
+    if (from.spans.empty() || same(from.spans[0], to.spans[0])) return 0;
+    const Span &a = from.spans[0], &b = to.spans[0];
+    Offset steps = 0, last_steps = 0, distance = 0;
+    const bool moves = from.clamp.begin <= -unbounded && from.clamp.end >= unbounded &&
+                       a.stride == b.stride && is_narrow(a) && is_narrow(b) &&
+                       !__builtin_sub_overflow(Offset(b.first), Offset(a.first), &steps) &&
+                       !__builtin_sub_overflow(Offset(b.last), Offset(a.last), &last_steps) &&
+                       steps == last_steps &&
+                       !__builtin_mul_overflow(Offset(a.stride), steps, &distance);
+    return moves ? std::optional(distance) : std::nullopt;
 }
 
 ClippedBox clip(const Box& box, Offset base, Offset size, Offset unit) {
-    const Int first = std::max(box.clamp.begin, Int(-base)) + base;
-    const Int last = std::min(box.clamp.end, Int(size - base)) + base;
-    if (first >= last || box.plainly_empty()) return {};
-    // The window is relative to the pointer, as the box is.
-    const Offset begin = (Offset(first) + unit - 1) / unit * unit - base;
-    const Offset end = Offset(last) / unit * unit - base;
-
-    if (const auto plain = as_plain(box); plain && plain->begin >= begin && plain->end <= end) {
-        const Offset at = base + Offset(plain->begin), width = Offset(plain->width);
-        return {plain->rows == 1 ? Region::range(at, at + width)
-                                 : Region::rows(at, width, plain->stride, plain->rows)};
+    const Offset first = base + Offset(std::clamp<Int>(box.clamp.begin, -base, size - base));
+    const Offset last = base + Offset(std::clamp<Int>(box.clamp.end, -base, size - base));
+    const Offset begin = round_up(first, unit), end = last / unit * unit;
+    Plain plain;
+    const bool is_plain = find_plain(box, plain) && plain.begin >= begin - base &&
+                          plain.begin < end - base && plain.extent <= end - base - plain.begin;
+    ClippedBox result = is_plain ? ClippedBox{region_of(plain, base), true, true}
+                                 : bytes_within({begin - base, end - base}, box);
+    Region& region = result.region;
+    if (!is_plain) region.shift(base);
+    if (!region.empty() && (region.begin() < begin || region.end() > end)) {
+        region = region.slice(begin, end);
     }
-    ClippedBox result = clip_to_window(box, begin, end);
-    result.region.shift(base);
     return result;
 }
 

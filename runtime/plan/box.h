@@ -5,6 +5,8 @@
 // is a superset and says so.
 #pragma once
 
+#include <optional>
+
 #include "gpupart/footprint.h"
 #include "runtime/plan/region.h"
 
@@ -19,19 +21,32 @@ struct Box {
     Int offset = 0, size = 0;
     Spans spans;
     Clamp clamp{-unbounded, unbounded};
-
-    /// A quick test: if it holds, the box has no byte.
-    bool plainly_empty() const;
 };
 
+/// A quick test: if it holds, a box of these parts has no byte.
+template <typename Spans>
+bool plainly_empty(const Int& size, const Spans& spans, const Clamp& clamp) {
+    for (const Span& span : spans) {
+        if (span.first > span.last) return true;
+    }
+    return size <= 0 || clamp.begin >= clamp.end;
+}
+
 bool operator==(const Box& a, const Box& b);
+
+/// Few partitions have more boxes than this.
+using Boxes = SmallVector<Box, 4>;
+
+/// How far `to` lies past `from`, if it is the same box moved along its first span.
+std::optional<Offset> distance_between(const Box& from, const Box& to);
 
 /// The distance from the first byte of a box to its last, wherever its allocation ends.
 Int extent_of(const Box& box);
 
 struct ClippedBox {
     Region region;
-    bool exact = true;  ///< Otherwise `region` holds more than the box.
+    bool exact = true;   ///< Otherwise `region` holds more than the box.
+    bool whole = false;  ///< If it holds, nothing was cut off.
 };
 
 /// The bytes of the box in an allocation of `size` bytes, for a pointer to its byte `base`.

@@ -1,32 +1,10 @@
 #include "runtime/plan/coherence.h"
 
 #include <algorithm>
-#include <cstring>
-#include <limits>
-#include <type_traits>
 #include <utility>
 
 namespace gpupart::plan {
 namespace {
-
-template <typename T>
-std::uint64_t identity_bits(ReduceOp op) {
-    using Limits = std::numeric_limits<T>;
-    T value = 0;
-    if constexpr (std::is_floating_point_v<T>) {
-        // 0.0 + -0.0 is 0.0, so only -0.0 changes nothing.
-        value = op == ReduceOp::min   ? Limits::infinity()
-                : op == ReduceOp::max ? -Limits::infinity()
-                                      : T(-0.0);
-    } else {
-        if (op == ReduceOp::min) value = Limits::max();
-        if (op == ReduceOp::max) value = Limits::min();
-        if (op == ReduceOp::bit_and) value = T(~T(0));
-    }
-    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
-    std::memcpy(&bits, &value, sizeof(T));
-    return bits;
-}
 
 /// Regions of several devices that overlap, with each byte given to the lowest device that has it.
 struct Shares {
@@ -118,26 +96,28 @@ bool plan_reductions(std::vector<Usage>& usages, AllocationPlan& plan) {
 
 /// Rule 1, from the nearest holders: they are the likeliest to have a direct link. Distances are
 /// taken round a ring, so devices that all need every other's part never meet at one source.
-void plan_fetch(const Ownership& before, DeviceId device, Region stale, DeviceId devices,
+void plan_fetch(const Ownership& before, DeviceId device, const Region& stale, DeviceId devices,
                 std::vector<Transfer>& fetches) {
     if (stale.empty()) return;
     fetches.reserve(2 * std::size_t(devices));
     const DeviceId ring = std::max(devices, before.device_limit());
     const DeviceId last_source = fetches.empty() ? home : fetches.back().from;
+    Region rest;
+    const Region* missing = &stale;
     for (DeviceId step = 0;; ++step) {
         // What no neighbour has, such as a pivot row, mostly comes from one device for all. Trying
         // that one next spares each device a search through all the others.
-        if (step == 2 && (stale - before.held_by(last_source)).empty()) {
-            return fetches.push_back({last_source, device, Layout(std::move(stale))});
+        if (step == 2 && (*missing - before.held_by(last_source)).empty()) {
+            return fetches.push_back({last_source, device, Layout(*missing)});
         }
         const DeviceId distance = step / 2 + 1;
         const DeviceId source = (device + (step % 2 == 0 ? ring - distance : distance)) % ring;
         const Region& held = before.held_by(source);
-        if (apart(stale, held)) continue;
-        Region part = stale & held;
+        if (apart(*missing, held)) continue;
+        Region part = *missing & held;
         if (part.empty()) continue;
-        const bool is_last = part.size() == stale.size();
-        if (!is_last) stale -= part;
+        const bool is_last = part.size() == missing->size();
+        if (!is_last) missing = &(rest = *missing - part);
         fetches.push_back({source, device, Layout(std::move(part))});
         if (is_last) return;
     }
@@ -219,10 +199,10 @@ std::optional<AllocationPlan> plan_allocation(const Ownership& before, std::vect
 }
 
 std::optional<AllocationPlan> plan_allocation(const Ownership& before,
-                                              const std::vector<std::vector<Usage>>& usages,
+                                              const std::vector<Usages>& usages,
                                               std::size_t allocation) {
     UsagePointers pointers;
-    for (const std::vector<Usage>& device : usages) pointers.push_back(&device[allocation]);
+    for (const Usages& device : usages) pointers.push_back(&device[allocation]);
     const auto reduces = [](const Usage* usage) { return !usage->reduce.empty(); };
     if (std::any_of(pointers.begin(), pointers.end(), reduces)) {
         std::vector<Usage> copies;
@@ -250,24 +230,6 @@ Region stale_at_home(const Ownership& before, const Usage& usage) {
     if (usage.write.size() > usage.must_write.size()) needed |= usage.write - usage.must_write;
     for (const ReducedRegion& entry : usage.reduce) needed |= entry.region;
     return before.stale(home, needed);
-}
-
-std::uint64_t identity_of(Reduction reduction) {
-    switch (reduction.type) {
-    case ReduceType::i32:
-        return identity_bits<std::int32_t>(reduction.op);
-    case ReduceType::u32:
-        return identity_bits<std::uint32_t>(reduction.op);
-    case ReduceType::i64:
-        return identity_bits<std::int64_t>(reduction.op);
-    case ReduceType::u64:
-        return identity_bits<std::uint64_t>(reduction.op);
-    case ReduceType::f32:
-        return identity_bits<float>(reduction.op);
-    case ReduceType::f64:
-        break;
-    }
-    return identity_bits<double>(reduction.op);
 }
 
 }  // namespace gpupart::plan

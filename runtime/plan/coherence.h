@@ -59,7 +59,7 @@ struct AllocationPlan {
 std::optional<AllocationPlan> plan_allocation(const Ownership& before, std::vector<Usage> usages);
 /// The same for `usages[d][allocation]`.
 std::optional<AllocationPlan> plan_allocation(const Ownership& before,
-                                              const std::vector<std::vector<Usage>>& usages,
+                                              const std::vector<Usages>& usages,
                                               std::size_t allocation);
 
 /// Plans for home to act alone, which is always possible.
@@ -67,8 +67,5 @@ AllocationPlan plan_at_home(const Ownership& before, const Usage& usage);
 
 /// The bytes that `plan_at_home` would fetch.
 Region stale_at_home(const Ownership& before, const Usage& usage);
-
-/// The bits of the value that leaves all others as they are under the reduction.
-std::uint64_t identity_of(Reduction reduction);
 
 }  // namespace gpupart::plan

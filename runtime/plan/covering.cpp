@@ -36,11 +36,9 @@ bool partitions_conflict(const LaunchPlan& plan) {
 
 /// Whether the blocks below `end` conflict with those from `begin` on.
 bool sides_conflict(const LaunchRequest& request, Axis axis, unsigned end, unsigned begin) {
-    Partition low = request.whole_grid(), high = low;
-    low.end.*axis = end;
-    high.begin.*axis = begin;
-    const auto below = request.usages(request.boxes(low));
-    const auto above = request.usages(request.boxes(high));
+    const Usages below = request.usages(request.boxes(request.slabs(axis, 0, end)));
+    const Usages above =
+        request.usages(request.boxes(request.slabs(axis, begin, request.grid.*axis)));
     return !std::equal(below.begin(), below.end(), above.begin(), std::not_fn(conflict));
 }
 

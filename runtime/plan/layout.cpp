@@ -37,47 +37,51 @@ void add_row(Offset offset, Offset width, Blocks& blocks) {
     blocks.push_back({offset, width});
 }
 
-void add_region(const Region& region, Blocks& blocks);
+void add_region(const Region& region, Blocks& blocks, Offset shift = 0);
 
 /// Adds a segment of rows: the whole ones as a block, and those that are cut on their own.
-void add_rows(const Region::Segment& segment, Blocks& blocks) {
+void add_rows(const Region::Segment& segment, Blocks& blocks, Offset shift) {
     const Offset period = segment.period, width = segment.width;
-    Offset first = segment.begin;
+    const Offset end = segment.end + shift;
+    Offset first = segment.begin + shift;
     if (segment.phase > 0) {
         add_row(first, width - segment.phase, blocks);
         first += period - segment.phase;
     }
-    const Offset count = (segment.end - first + period - width) / period;
+    const Offset count = (end - first + period - width) / period;
     add_repeated({first, width}, period, count, blocks);
     const Offset rest = first + count * period;
-    if (rest < segment.end) add_row(rest, segment.end - rest, blocks);
+    if (rest < end) add_row(rest, end - rest, blocks);
 }
 
 /// Adds a segment with a pattern as a head, whole periods and a tail. Whole periods are counted
 /// from the end of a row, so that no row is cut in two.
-void add_pattern(const Region::Segment& segment, Blocks& blocks) {
+void add_pattern(const Region::Segment& segment, Blocks& blocks, Offset shift) {
     const auto part = [&](Offset from, Offset to) { return segment.unrolled(from, to); };
     const Offset period = segment.period;
     const Offset start = part(segment.begin, segment.begin + period).segments().front().end;
     const Offset count = (segment.end - start) / period;
 
-    add_region(part(segment.begin, start), blocks);
+    add_region(part(segment.begin, start), blocks, shift);
     Blocks one_period;
-    add_region(part(start, start + period), one_period);
+    add_region(part(start, start + period), one_period, shift);
     for (const Block& block : one_period) add_repeated(block, period, count, blocks);
-    add_region(part(start + count * period, segment.end), blocks);
+    add_region(part(start + count * period, segment.end), blocks, shift);
 }
 
-void add_region(const Region& region, Blocks& blocks) {
+void add_region(const Region& region, Blocks& blocks, Offset shift) {
     for (const Region::Segment& segment : region.segments()) {
         if (segment.solid()) {
-            add_row(segment.begin, segment.length(), blocks);
+            add_row(segment.begin + shift, segment.length(), blocks);
         } else if (segment.is_bundle()) {
-            add_region(segment.pattern->shifted(segment.begin), blocks);
+            add_region(*segment.pattern, blocks, segment.begin + shift);
         } else if (segment.has_rows()) {
-            add_rows(segment, blocks);
+            add_rows(segment, blocks, shift);
+        } else if (const Region flat = segment.flattened();
+                   flat.depth() <= segment.pattern->depth()) {
+            add_region(flat, blocks, shift);
         } else {
-            add_pattern(segment, blocks);
+            add_pattern(segment, blocks, shift);
         }
     }
 }
@@ -90,7 +94,7 @@ Offset Block::row_offset(Offset row) const {
     return result;
 }
 
-Layout::Layout(Region region) : region_(std::move(region)) {
+Layout::Layout(Region&& region) : region_(std::move(region)) {
     add_region(region_, blocks_);
     Offset packed = 0, bits = max_alignment;
     for (Block& block : blocks_) {

@@ -28,7 +28,8 @@ public:
     /// The widest word that the runtime's kernels move.
     static constexpr Offset max_alignment = 16;
 
-    explicit Layout(Region region);
+    explicit Layout(Region&& region);
+    explicit Layout(const Region& region) : Layout(Region(region)) {}
 
     const Region& region() const { return region_; }
     const Blocks& blocks() const { return blocks_; }

@@ -12,15 +12,19 @@ void keep_compact(Region& region, const Region& changed) {
     // Bundles hide strides, so they wait until any that there are have had time to show.
     constexpr std::size_t irregular = 32;
     if (region.segments().size() <= many_segments) return;
-    region = region.compacted();
+    region.compact();
     if (region.complexity() > irregular && region.segments().size() > few_segments) {
         region = region.bundled(few_segments, changed);
     }
 }
 
-const Region& entry_or_nothing(const std::vector<Region>& regions, DeviceId device) {
-    static const Region& nothing = *new Region;  // Static destructors may still call CUDA.
-    return device < DeviceId(regions.size()) ? regions[device] : nothing;
+[[gnu::noinline]] const Region& nothing() {
+    static const Region& region = *new Region;  // Static destructors may still call CUDA.
+    return region;
+}
+
+inline const Region& entry_or_nothing(const std::vector<Region>& regions, DeviceId device) {
+    return device < DeviceId(regions.size()) ? regions[device] : nothing();
 }
 
 }  // namespace
@@ -58,12 +62,19 @@ Ownership Ownership::after(const std::vector<Region>& fetched,
     const auto devices = DeviceId(std::max({held_.size(), fetched.size(), written.size()}));
     result.held_.reserve(devices);
     for (DeviceId device = 0; device < devices; ++device) {
-        Region gained = entry_or_nothing(fetched, device) - all_written;
-        gained |= entry_or_nothing(written, device);
-        const Region& old = held_by(device);
-        result.held_.push_back(apart(old, all_written) ? old | gained
-                                                       : (old - all_written) | gained);
-        keep_compact(result.held_.back(), gained.empty() ? all_written : gained);
+        const Region &arrived = entry_or_nothing(fetched, device),
+                     &own = entry_or_nothing(written, device);
+        const auto gain = [&](const Region& gained) {
+            const Region& old = held_by(device);
+            result.held_.push_back(apart(old, all_written) ? old | gained
+                                                           : (old - all_written) | gained);
+            keep_compact(result.held_.back(), gained.empty() ? all_written : gained);
+        };
+        if (arrived.empty() || all_written.empty()) {
+            gain(arrived.empty() ? own : arrived);
+        } else {
+            gain((arrived - all_written) | own);
+        }
     }
     while (!result.held_.empty() && result.held_.back().empty()) result.held_.pop_back();
     return result;

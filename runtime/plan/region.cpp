@@ -1,16 +1,15 @@
-// How regions are built and kept in their simplest form.
+// How regions are built and kept short.
 #include "runtime/plan/region.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "runtime/plan/pattern_memo.h"
+
 namespace gpupart::plan {
 namespace {
 
 using Segment = Region::Segment;
-
-/// A pattern with more segments than this is searched for strides of its own.
-constexpr std::size_t few_segments = 4;
 
 /// How many of the offsets in [0, limit) a segment's pattern selects, if it begins at 0.
 Offset selected_below(const Segment& segment, Offset limit) {
@@ -36,29 +35,55 @@ bool continues_rows(const Segment& rows, Offset begin, Offset end) {
     return gap == 0 ? last_row + (end - begin) <= rows.width : last_row == rows.width;
 }
 
+/// Whether a segment with a pattern has two periods or more, or is a bundle.
+bool stands_alone(const Segment& segment) {
+    return segment.length() >= 2 * segment.period || (segment.phase == 0 && segment.is_bundle());
+}
+
 /// Whether `next`, which has a pattern, begins where `last` ends and goes on in the same way.
 bool continues_pattern(const Segment& last, const Segment& next) {
     if (last.end != next.begin || last.period != next.period || last.width != next.width ||
-        !last.pattern || last.is_bundle()) {
+        !last.pattern || (last.is_bundle() && !stands_alone(next))) {
         return false;
     }
     if (last.phase_at(next.begin) == next.phase) {
         return last.pattern == next.pattern || *last.pattern == *next.pattern;
     }
+    if (last.is_bundle() || next.is_bundle()) return false;
     const Offset end = next.begin + next.period;
     return last.unrolled(next.begin, end) == next.unrolled(next.begin, end);
+}
+
+/// The least and the greatest offset in a segment. A pattern has some in any stretch of one period.
+Offset least_in(const Segment& segment) {
+    if (!segment.pattern) return segment.begin;
+    const Region first = segment.unrolled(segment.begin, segment.begin + segment.period);
+    return least_in(first.segments().front());
+}
+
+Offset greatest_in(const Segment& segment) {
+    if (!segment.pattern) return segment.end - 1;
+    const Region last = segment.unrolled(segment.end - segment.period, segment.end);
+    return greatest_in(last.segments().back());
 }
 
 }  // namespace
 
 Offset Segment::size_below(Offset limit) const {
     if (solid()) return limit - begin;
-    return selected_below(*this, phase + limit - begin) - selected_below(*this, phase);
+    const Offset size = selected_below(*this, phase + limit - begin);
+    return phase == 0 ? size : size - selected_below(*this, phase);
 }
 
 Region Segment::unrolled(Offset from, Offset to) const {
     Region result;
     result.append_unrolled(*this, from, to);
+    return result;
+}
+
+Region Segment::flattened() const {
+    Region result;
+    result.append_pattern(begin, end, period, phase, pattern);
     return result;
 }
 
@@ -72,6 +97,20 @@ Region Region::rows(Offset begin, Offset width, Offset stride, Offset count) {
     Region result;
     if (count > 0) result.append_rows(begin, begin + stride * count, stride, 0, width);
     return result;
+}
+
+Region Region::periods(Offset begin, Region&& pattern, Offset period, Offset count) {
+    Region result;
+    if (count > 0) {
+        result.append_periods(begin, begin + period * count, period, 0,
+                              shared_pattern(std::move(pattern)));
+    }
+    return result;
+}
+
+Region Region::hull() const {
+    if (empty()) return {};
+    return range(least_in(segments_.front()), greatest_in(segments_.back()) + 1);
 }
 
 Region Region::slice(Offset from, Offset to) const {
@@ -98,7 +137,8 @@ Region Region::shifted(Offset distance) const {
 Region Region::repeated(Offset stride, Offset count) const {
     Region result;
     if (empty() || count <= 0) return result;
-    result.append_pattern(0, stride * (count - 1) + end(), stride, 0, *this);
+    result.append_pattern(0, stride * (count - 1) + end(), stride, 0,
+                          shared_pattern(Region(*this)));
     return result;
 }
 
@@ -113,7 +153,7 @@ void Region::append_solid(Offset begin, Offset end) {
         }
     }
     ++complexity_;
-    segments_.emplace_back(begin, end, 0, 0, 0, nullptr);
+    segments_.emplace_back(begin, end, 0, 0, 0, Pattern());
 }
 
 /// The rows are cut to their first and last offsets, and take in earlier rows of their kind. So a
@@ -155,39 +195,61 @@ void Region::append_rows(Offset begin, Offset end, Offset period, Offset phase, 
     }
     size_ += size;
     complexity_ += 2;
-    segments_.emplace_back(begin, end, period, phase, width, nullptr);
+    segments_.emplace_back(begin, end, period, phase, width, Pattern());
 }
 
-/// Requires a pattern that `append_pattern` could not simplify.
-void Region::append_nested(Segment segment) {
-    if (!empty() && continues_pattern(segments_.back(), segment)) {
-        size_ += segment.size_below(segment.end);
-        segments_.back().end = segment.end;
-    } else if (segment.length() < 2 * segment.period) {
-        append_unrolled(segment, segment.begin, segment.end);
+inline void Region::push_nested(Offset begin, Offset end, Offset period, Offset phase,
+                                const Pattern& pattern, Offset size) {
+    size_ += size;
+    complexity_ += 1 + pattern->complexity_;
+    depth_ = std::max(depth_, 1 + pattern->depth_);
+    segments_.emplace_back(begin, end, period, phase, pattern->size(), pattern);
+}
+
+/// Repeats any region within [0, period) over [begin, end), and keeps that period if there is one.
+void Region::append_periods(Offset begin, Offset end, Offset period, Offset phase,
+                            const Pattern& pattern) {
+    const Offset width = pattern->size();
+    if (width == 0) return;
+    if (width == period) return append_solid(begin, end);
+    if (phase != 0 || (end - begin) % period != 0)
+        return append_nested(begin, end, period, phase, pattern);
+    const Offset size = (end - begin) / period * width;
+    if (empty() || segments_.back().width != width)
+        return push_nested(begin, end, period, 0, pattern, size);
+    Segment& last = segments_.back();
+    if (last.pattern != pattern || last.period != period || last.end != begin ||
+        last.phase_at(begin) != 0) {
+        return append_nested(begin, end, period, phase, pattern);
+    }
+    last.end = end;
+    size_ += size;
+}
+
+/// What `append_periods` does with parts of periods, and after a segment that it may continue in
+/// another form.
+[[gnu::noinline]] void Region::append_nested(Offset begin, Offset end, Offset period, Offset phase,
+                                             const Pattern& pattern) {
+    const Segment next{begin, end, period, phase, pattern->size(), pattern};
+    if (!empty() && continues_pattern(segments_.back(), next)) {
+        size_ += next.size_below(end);
+        segments_.back().end = end;
+    } else if (stands_alone(next)) {
+        push_nested(begin, end, period, phase, next.pattern, next.size_below(end));
     } else {
-        const Offset size = segment.size_below(segment.end);
-        append_as_it_is(std::move(segment), size);
+        append_unrolled(next, begin, end);
     }
 }
 
-/// Requires a pattern.
-void Region::append_as_it_is(Segment segment, Offset size) {
-    size_ += size;
-    complexity_ += 1 + segment.pattern->complexity_;
-    depth_ = std::max(depth_, 1 + segment.pattern->depth_);
-    segments_.emplace_back(std::move(segment));
-}
-
-/// Repeats any region within [0, period) over [begin, end).
-void Region::append_pattern(Offset begin, Offset end, Offset period, Offset phase, Region pattern) {
-    if (pattern.empty()) return;
-    const Offset width = pattern.size();
+/// Like `append_periods`, but with as little nesting as the pattern allows.
+void Region::append_pattern(Offset begin, Offset end, Offset period, Offset phase,
+                            const Pattern& pattern) {
+    if (pattern->empty()) return;
+    const Offset width = pattern->size();
     if (width == period) return append_solid(begin, end);
-    if (pattern.segments_.size() > few_segments) pattern = pattern.compacted();
 
-    const Segment &first = pattern.segments_.front(), &last = pattern.segments_.back();
-    const bool wraps = pattern.segments_.size() == 2 && first.begin == 0 && last.end == period;
+    const Segment &first = pattern->segments_.front(), &last = pattern->segments_.back();
+    const bool wraps = pattern->segments_.size() == 2 && first.begin == 0 && last.end == period;
     if (first.solid() && last.solid() && (&first == &last || wraps)) {
         const Offset row_phase = phase - last.begin + (phase < last.begin ? period : 0);
         return append_rows(begin, end, period, row_phase, width);
@@ -197,7 +259,7 @@ void Region::append_pattern(Offset begin, Offset end, Offset period, Offset phas
         // The inner pattern runs on from one period into the next.
         return append(first, phase, phase + (end - begin), begin - phase);
     }
-    append_nested({begin, end, period, phase, width, std::make_shared<Region>(std::move(pattern))});
+    append_periods(begin, end, period, phase, pattern);
 }
 
 /// Adds the segment's pattern over any interval, moved by `shift`.
@@ -208,11 +270,7 @@ void Region::append(const Segment& segment, Offset from, Offset to, Offset shift
     if (!segment.pattern) {
         return append_rows(from + shift, to + shift, segment.period, phase, segment.width);
     }
-    Segment part{from + shift, to + shift, segment.period, phase, segment.width, segment.pattern};
-    if (segment.is_bundle() && part.is_bundle() && phase == 0) {
-        return append_as_it_is(std::move(part), segment.width);
-    }
-    append_nested(std::move(part));
+    append_periods(from + shift, to + shift, segment.period, phase, segment.pattern);
 }
 
 /// Like `append`, but what it adds has only shorter periods than the segment.

@@ -3,17 +3,20 @@
 // A region is a sorted list of disjoint segments. A segment is solid, or it has *rows* of one width
 // at equal distances, or it repeats a pattern, which is a region again. So the interior of a 16384²
 // grid is one segment of rows, and one field of every struct in a slab of a 3D array is three
-// nested segments. Irregular segments, such as the rows of a triangle, can be put into *bundles*,
-// patterns that occur once. An operation passes over a bundle that it does not touch in one step.
+// nested segments. A pattern that occurs once is a *bundle*: one plane of such a slab, or irregular
+// segments, such as the rows of a triangle, that an operation can then pass over in one step.
 //
 // All operations are exact. Their cost follows the number of segments and not the number of rows,
 // except where two periods do not divide each other: then the longer one is unrolled up to their
-// least common multiple. `complexity` lets callers notice that and simplify.
+// least common multiple. `complexity` lets callers notice that and simplify. Segments whose periods
+// begin together are *in step*, and are the cheapest: only their patterns have to be combined.
+//
+// Regions share their patterns, so all threads that use any must hold one lock.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
+#include "runtime/plan/shared.h"
 #include "runtime/plan/small_vector.h"
 
 namespace gpupart::plan {
@@ -25,6 +28,8 @@ constexpr Offset round_up(Offset size, Offset unit) { return (size + unit - 1) /
 
 class Region {
 public:
+    using Pattern = Shared<Region>;
+
     /// Part of a region: the offsets in [begin, end) that the pattern selects.
     struct Segment {
         Offset begin, end;
@@ -33,7 +38,7 @@ public:
         Offset width;   ///< How many offsets each period holds: neither none nor all.
         /// Those offsets, within [0, period). Null for rows: then they are the first `width`, and
         /// the segment holds both `begin` and `end - 1`.
-        std::shared_ptr<const Region> pattern;
+        Pattern pattern;
 
         bool solid() const { return period == 0; }
         bool has_rows() const { return period != 0 && !pattern; }
@@ -45,8 +50,12 @@ public:
         Offset phase_at(Offset at) const;
         /// The pattern over any interval, with each of its periods written out.
         Region unrolled(Offset from, Offset to) const;
+        /// The same offsets with a level of nesting less, if the pattern allows that.
+        Region flattened() const;
     };
     using Segments = SmallVector<Segment, 3>;
+
+    enum class Operation { unite, intersect, subtract };
 
     // Not defaulted, since value-initialisation would then clear the segments' storage.
     Region() {}
@@ -54,11 +63,14 @@ public:
     static Region range(Offset begin, Offset end);
     /// `count` rows from `begin` on, `stride` apart. Requires `0 < width < stride`.
     static Region rows(Offset begin, Offset width, Offset stride, Offset count);
+    /// `count` whole periods from `begin` on, which stay periods even where rows would do. Requires
+    /// a pattern within [0, period).
+    static Region periods(Offset begin, Region&& pattern, Offset period, Offset count);
 
     bool empty() const { return segments_.empty(); }
     /// The number of offsets in the region.
     Offset size() const { return size_; }
-    /// Bounds that enclose a region that is not empty.
+    /// Bounds that enclose a region that is not empty. With a pattern they may lie in its gaps.
     Offset begin() const { return segments_.front().begin; }
     Offset end() const { return segments_.back().end; }
     /// The number of segments at all levels, where a row counts as one.
@@ -67,15 +79,15 @@ public:
     unsigned depth() const { return depth_; }
     const Segments& segments() const { return segments_; }
 
-    /// A solid range that encloses the region.
-    Region hull() const { return empty() ? Region() : range(begin(), end()); }
+    /// The least solid range that encloses the region.
+    Region hull() const;
     Region slice(Offset from, Offset to) const;
     void shift(Offset distance);
     Region shifted(Offset distance) const;
     /// `count` copies, `stride` apart. Requires that the region lies in [0, stride).
     Region repeated(Offset stride, Offset count) const;
-    /// The same set, with strides found again where it was put together row by row.
-    Region compacted() const;
+    /// Finds strides again where the set was put together row by row.
+    void compact();
     /// The same set in `most` segments or fewer, with the shallowest neighbours bundled, and those
     /// that touch the hull of `busy` last. Requires `most >= 4`.
     Region bundled(std::size_t most, const Region& busy) const;
@@ -85,6 +97,7 @@ public:
         return a.empty() || b.empty() || a.end() <= b.begin() || b.end() <= a.begin();
     }
 
+    static Region combine(const Region& a, const Region& b, Operation operation);
     friend Region operator|(const Region& a, const Region& b);
     friend Region operator&(const Region& a, const Region& b);
     friend Region operator-(const Region& a, const Region& b);
@@ -92,33 +105,36 @@ public:
     Region& operator&=(const Region& other);
     Region& operator-=(const Region& other);
 
+    /// A quick test: if it holds, the regions are equal. It sees patterns only by their addresses.
+    friend bool written_alike(const Region& a, const Region& b);
     /// Compares the sets, however they are written.
     friend bool operator==(const Region& a, const Region& b);
     friend bool operator!=(const Region& a, const Region& b) { return !(a == b); }
 
 private:
-    /// A set operation, as the offsets that it keeps.
-    struct Keep {
-        bool first_only, second_only, both;
-    };
-
-    // Each of these adds offsets that lie past all others, in their simplest form.
+    // Each of these adds offsets that lie past all others, joined to the last segment if they
+    // continue it.
     void append_solid(Offset begin, Offset end);
     void append_rows(Offset begin, Offset end, Offset period, Offset phase, Offset width);
-    void append_nested(Segment segment);
-    void append_as_it_is(Segment segment, Offset size);
+    void append_periods(Offset begin, Offset end, Offset period, Offset phase,
+                        const Pattern& pattern);
+    void append_nested(Offset begin, Offset end, Offset period, Offset phase,
+                       const Pattern& pattern);
+    void push_nested(Offset begin, Offset end, Offset period, Offset phase, const Pattern& pattern,
+                     Offset size);
     void append_bundle(const Segment* first, const Segment* last);
-    void append_pattern(Offset begin, Offset end, Offset period, Offset phase, Region pattern);
+    void append_pattern(Offset begin, Offset end, Offset period, Offset phase,
+                        const Pattern& pattern);
     void append(const Segment& segment, Offset from, Offset to, Offset shift = 0);
     void append_unrolled(const Segment& segment, Offset from, Offset to, Offset shift = 0);
-    void append_combined(const Region& a, const Region& b, Keep keep);
-    void append_overlap(const Segment& a, const Segment& b, Offset from, Offset to, Keep keep);
+    void append_combined(const Region& a, const Region& b, Operation operation);
+    void append_overlap(const Segment& a, const Segment& b, Offset from, Offset to,
+                        Operation operation);
     bool append_overlap_of_rows(const Segment& a, const Segment& b, Offset from, Offset to,
-                                Keep keep);
+                                Operation operation);
     void append_overlap_of_patterns(const Segment& a, const Segment& b, Offset from, Offset to,
-                                    Keep keep);
+                                    Operation operation);
 
-    static Region combine(const Region& a, const Region& b, Keep keep);
     bool extend_over(const Segment& next);
 
     Segments segments_;

@@ -4,26 +4,24 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/plan/pattern_memo.h"
 #include "runtime/plan/region.h"
 
 namespace gpupart::plan {
 namespace {
 
 using Segment = Region::Segment;
+using Operation = Region::Operation;
+
+// Whether an operation keeps what only its first operand has, only its second, and both.
+bool keeps_first(Operation operation) { return operation != Operation::intersect; }
+bool keeps_second(Operation operation) { return operation == Operation::unite; }
+bool keeps_both(Operation operation) { return operation != Operation::subtract; }
 
 /// A quick test: if it holds, `outer` has every offset of `inner`. Neither may be empty.
 bool encloses(const Region& outer, const Region& inner) {
     const Segment& first = outer.segments().front();
     return first.solid() && first.begin <= inner.begin() && inner.end() <= first.end;
-}
-
-bool written_alike(const Region& a, const Region& b) {
-    const auto same = [](const Segment& x, const Segment& y) {
-        return x.begin == y.begin && x.end == y.end && x.period == y.period && x.phase == y.phase &&
-               x.width == y.width && x.pattern == y.pattern;
-    };
-    return std::equal(a.segments().begin(), a.segments().end(), b.segments().begin(),
-                      b.segments().end(), same);
 }
 
 const Segment* first_ending_after(const Segment* first, const Segment* last, Offset at) {
@@ -39,6 +37,13 @@ Offset joint_period(const Segment& a, const Segment& b, Offset length) {
     if (shorter == 0 || longer % shorter == 0) return longer;
     const Offset factor = shorter / std::gcd(longer, shorter);
     return factor <= length / 2 / longer ? factor * longer : length;
+}
+
+/// The phase at `from` of two segments with patterns that are in step over a period or more, or -1.
+Offset joint_phase(const Segment& a, const Segment& b, Offset from, Offset to) {
+    if (!a.pattern || !b.pattern || a.period != b.period || to - from < a.period) return -1;
+    const Offset phase = a.phase_at(from);
+    return phase == b.phase_at(from) ? phase : -1;
 }
 
 /// Endless rows of a known period, seen from a known offset.
@@ -57,13 +62,13 @@ Rows gaps_of(Rows rows, Offset period) {
 
 /// Combines rows of one period. False if that makes two rows in each period.
 bool Region::append_overlap_of_rows(const Segment& a, const Segment& b, Offset from, Offset to,
-                                    Keep keep) {
+                                    Operation operation) {
     // Each operation is an intersection, with gaps in place of rows: a | b = ~(~a & ~b).
     const Offset period = a.period;
-    const bool unites = keep.second_only;
+    const bool unites = keeps_second(operation);
     Rows x{a.phase_at(from), a.width}, y{b.phase_at(from), b.width};
     if (unites) x = gaps_of(x, period);
-    if (keep.first_only) y = gaps_of(y, period);
+    if (keeps_first(operation)) y = gaps_of(y, period);
 
     // With x's row at 0, one of y's begins at `start`, and the one before it ends at `overhang`.
     const Offset start = cyclic_difference(x.phase, y.phase, period);
@@ -83,7 +88,7 @@ bool Region::append_overlap_of_rows(const Segment& a, const Segment& b, Offset f
 /// Unrolling the longer period over one joint period leaves only shorter periods, so the recursion
 /// ends.
 void Region::append_overlap_of_patterns(const Segment& a, const Segment& b, Offset from, Offset to,
-                                        Keep keep) {
+                                        Operation operation) {
     const Segment& longer = a.period >= b.period ? a : b;
     const auto part = [&](const Segment& segment, Offset begin, Offset end, Offset shift) {
         Region result;
@@ -96,43 +101,49 @@ void Region::append_overlap_of_patterns(const Segment& a, const Segment& b, Offs
     };
     const Offset period = joint_period(a, b, to - from);
     if (period == to - from) {
-        return append_combined(part(a, from, to, 0), part(b, from, to, 0), keep);
+        return append_combined(part(a, from, to, 0), part(b, from, to, 0), operation);
     }
 
     const Offset phase = longer.phase_at(from), origin = from - phase;
     const Region first = part(a, origin, origin + period, -origin);
     const Region second = part(b, origin, origin + period, -origin);
-    Region joint = combine(first, second, keep);
+    Region joint = combine(first, second, operation);
     // A subset or superset of equal size is the same set, and a shared pattern is quick to compare.
     if (joint.size() == first.size()) return append(a, from, to);
-    if (joint.size() == second.size() && keep.both) return append(b, from, to);
-    append_pattern(from, to, period, phase, std::move(joint));
+    if (joint.size() == second.size() && keeps_both(operation)) return append(b, from, to);
+    append_pattern(from, to, period, phase, shared_pattern(std::move(joint)));
 }
 
 /// Combines two segments over an interval that both cover.
-void Region::append_overlap(const Segment& a, const Segment& b, Offset from, Offset to, Keep keep) {
+[[gnu::noinline]] void Region::append_overlap(const Segment& a, const Segment& b, Offset from,
+                                              Offset to, Operation operation) {
     if (a.solid() || b.solid()) {
         const Segment& other = a.solid() ? b : a;
-        const bool keep_gaps = a.solid() ? keep.first_only : keep.second_only;
+        const bool keep_gaps = a.solid() ? keeps_first(operation) : keeps_second(operation);
         if (other.solid() || !keep_gaps) {
-            if (keep.both) append(other, from, to);
+            if (keeps_both(operation)) append(other, from, to);
             return;
         }
-        if (keep.both) return append_solid(from, to);
+        if (keeps_both(operation)) return append_solid(from, to);
         if (other.has_rows()) {
             const Rows gaps = gaps_of({other.phase_at(from), other.width}, other.period);
             return append_rows(from, to, other.period, gaps.phase, gaps.width);
         }
+        if (to - from >= b.period) {
+            const Pattern all = shared_pattern(range(0, b.period));
+            return append_periods(from, to, b.period, b.phase_at(from),
+                                  combined_pattern(all, b.pattern, operation));
+        }
     } else if (a.period == b.period && a.has_rows() && b.has_rows() &&
-               append_overlap_of_rows(a, b, from, to, keep)) {
+               append_overlap_of_rows(a, b, from, to, operation)) {
         return;
     }
-    append_overlap_of_patterns(a, b, from, to, keep);
+    append_overlap_of_patterns(a, b, from, to, operation);
 }
 
 /// Sweeps over the intervals in which neither region changes segment. What only one region has,
 /// and the operation drops, is skipped by bisection.
-void Region::append_combined(const Region& a, const Region& b, Keep keep) {
+void Region::append_combined(const Region& a, const Region& b, Operation operation) {
     const Segment *i = a.segments_.begin(), *const a_end = a.segments_.end();
     const Segment *j = b.segments_.begin(), *const b_end = b.segments_.end();
     Offset at = std::numeric_limits<Offset>::min();
@@ -150,41 +161,46 @@ void Region::append_combined(const Region& a, const Region& b, Keep keep) {
     while (i != a_end && j != b_end) {
         const Offset a_next = std::max(i->begin, at), b_next = std::max(j->begin, at);
         if (a_next < b_next) {
-            pass_alone(i, a_end, a_next, b_next, keep.first_only);
+            pass_alone(i, a_end, a_next, b_next, keeps_first(operation));
         } else if (b_next < a_next) {
-            pass_alone(j, b_end, b_next, a_next, keep.second_only);
+            pass_alone(j, b_end, b_next, a_next, keeps_second(operation));
         } else {
             at = std::min(i->end, j->end);
-            append_overlap(*i, *j, a_next, at, keep);
+            if (const Offset phase = joint_phase(*i, *j, a_next, at); phase >= 0) {
+                append_periods(a_next, at, i->period, phase,
+                               combined_pattern(i->pattern, j->pattern, operation));
+            } else {
+                append_overlap(*i, *j, a_next, at, operation);
+            }
             if (i->end == at) ++i;
             if (j->end == at) ++j;
         }
     }
-    for (; keep.first_only && i != a_end; ++i) append(*i, std::max(i->begin, at), i->end);
-    for (; keep.second_only && j != b_end; ++j) append(*j, std::max(j->begin, at), j->end);
+    for (; keeps_first(operation) && i != a_end; ++i) append(*i, std::max(i->begin, at), i->end);
+    for (; keeps_second(operation) && j != b_end; ++j) append(*j, std::max(j->begin, at), j->end);
 }
 
-Region Region::combine(const Region& a, const Region& b, Keep keep) {
+Region Region::combine(const Region& a, const Region& b, Operation operation) {
     Region result;
-    if (keep.first_only && a.segments_.size() > 4) {
+    if (keeps_first(operation) && a.segments_.size() > 4) {
         result.segments_.reserve(a.segments_.size() + 4);
     }
-    result.append_combined(a, b, keep);
+    result.append_combined(a, b, operation);
     return result;
 }
 
 Region operator|(const Region& a, const Region& b) {
     if (a.empty() || b.empty()) return a.empty() ? b : a;
-    return Region::combine(a, b, {true, true, true});
+    return Region::combine(a, b, Operation::unite);
 }
 
 Region operator&(const Region& a, const Region& b) {
-    return apart(a, b) ? Region() : Region::combine(a, b, {false, false, true});
+    return apart(a, b) ? Region() : Region::combine(a, b, Operation::intersect);
 }
 
 Region operator-(const Region& a, const Region& b) {
     if (apart(a, b)) return a;
-    return encloses(b, a) ? Region() : Region::combine(a, b, {true, false, false});
+    return encloses(b, a) ? Region() : Region::combine(a, b, Operation::subtract);
 }
 
 Region& Region::operator|=(const Region& other) {
@@ -202,6 +218,15 @@ Region& Region::operator&=(const Region& other) {
 
 Region& Region::operator-=(const Region& other) {
     return apart(*this, other) ? *this : *this = *this - other;
+}
+
+bool written_alike(const Region& a, const Region& b) {
+    const auto same = [](const Segment& x, const Segment& y) {
+        return x.begin == y.begin && x.end == y.end && x.period == y.period && x.phase == y.phase &&
+               x.width == y.width && x.pattern == y.pattern;
+    };
+    return std::equal(a.segments().begin(), a.segments().end(), b.segments().begin(),
+                      b.segments().end(), same);
 }
 
 bool operator==(const Region& a, const Region& b) {

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/plan/pattern_memo.h"
 #include "runtime/plan/region.h"
 
 namespace gpupart::plan {
@@ -63,7 +64,7 @@ const Segment* next_to_bundle(const Region::Segments& segments, const Region& bu
 
 }  // namespace
 
-Region Region::compacted() const {
+void Region::compact() {
     Region result;
     result.segments_.reserve(segments_.size());
     for (std::size_t i = 0; i < segments_.size(); ++i) {
@@ -80,9 +81,10 @@ Region Region::compacted() const {
         }
         const Offset stride = segments_[i + group].begin - next.begin;
         i += occurrences * group - 1;
-        result.append_pattern(next.begin, segments_[i].end, stride, 0, std::move(pattern));
+        result.append_pattern(next.begin, segments_[i].end, stride, 0,
+                              shared_pattern(std::move(pattern)));
     }
-    return result;
+    *this = std::move(result);
 }
 
 /// Lengthens the last segment, if its pattern goes on with just the offsets of `next`.
@@ -120,10 +122,9 @@ Region Region::bundled(std::size_t most, const Region& busy) const {
 
 void Region::append_bundle(const Segment* first, const Segment* last) {
     const Offset begin = first->begin, end = last[-1].end;
-    auto pattern = std::make_shared<Region>();
-    for (; first != last; ++first) pattern->append(*first, first->begin, first->end, -begin);
-    const Offset width = pattern->size();
-    append_as_it_is({begin, end, end - begin, 0, width, std::move(pattern)}, width);
+    Region pattern;
+    for (; first != last; ++first) pattern.append(*first, first->begin, first->end, -begin);
+    append_periods(begin, end, end - begin, 0, Pattern(std::move(pattern)));
 }
 
 }  // namespace gpupart::plan

@@ -77,6 +77,12 @@ public:
         size_ += last - first;
     }
 
+    /// Adds default elements up to that size.
+    void grow_to(std::size_t size) {
+        reserve(size);
+        for (; size_ < size; ++size_) ::new (static_cast<void*>(end())) T;
+    }
+
     void pop_back() { std::destroy_at(data_ + --size_); }
 
     void clear() {
@@ -84,6 +90,7 @@ public:
         size_ = 0;
     }
 
+    friend bool operator!=(const SmallVector& a, const SmallVector& b) { return !(a == b); }
     friend bool operator==(const SmallVector& a, const SmallVector& b) {
         return std::equal(a.begin(), a.end(), b.begin(), b.end());
     }

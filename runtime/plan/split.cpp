@@ -1,7 +1,6 @@
 #include "runtime/plan/split.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "runtime/plan/broadcast.h"
@@ -23,86 +22,6 @@ constexpr std::uint64_t first_searches = 8;
 constexpr unsigned reuses_per_device = 32;
 /// Traffic that is not worth a search.
 constexpr Offset little_traffic = 4096;
-
-using Axis = unsigned Dim3::*;
-using Borders = std::vector<unsigned>;
-
-/// The devices that take part in a launch.
-struct Parts {
-    unsigned count;
-    const Weights& weights;
-
-    std::uint64_t weight(unsigned device) const { return weights.empty() ? 1 : weights[device]; }
-    std::uint64_t total_weight() const {
-        return weights.empty() ? count
-                               : std::accumulate(weights.begin(), weights.begin() + count, 0);
-    }
-};
-
-Partition slabs(const LaunchRequest& request, Axis axis, unsigned begin, unsigned end) {
-    Partition partition = request.whole_grid();
-    partition.begin.*axis = begin;
-    partition.end.*axis = end;
-    return partition;
-}
-
-/// Shares in proportion to the weights, and at least one slab for each device.
-Borders fair_borders(unsigned extent, const Parts& parts) {
-    const std::uint64_t total = parts.total_weight();
-    Borders borders(parts.count + 1);
-    std::uint64_t weight = 0;
-    for (unsigned i = 1; i <= parts.count; ++i) {
-        weight += parts.weight(i - 1);
-        borders[i] = std::clamp(unsigned(weight * extent / total), borders[i - 1] + 1,
-                                extent - (parts.count - i));
-    }
-    return borders;
-}
-
-/// How many more bytes of one slab's footprint device `a` holds than device `b`.
-Offset affinity(const LaunchRequest& request, Axis axis, unsigned slab, DeviceId a, DeviceId b) {
-    const auto usages = request.usages(request.boxes(slabs(request, axis, slab, slab + 1)));
-    Offset difference = 0;
-    for (std::size_t i = 0; i < usages.size(); ++i) {
-        const Ownership& ownership = *request.allocations[i].ownership;
-        if (!ownership.distributed()) continue;
-        const Region touched = usages[i].touched();
-        difference += (touched & ownership.held_by(a)).size();
-        difference -= (touched & ownership.held_by(b)).size();
-    }
-    return difference;
-}
-
-/// The length of the run 0, 1, ... over which `holds` is true; 0 if it is longer than `limit`.
-template <typename Predicate>
-unsigned run_length(unsigned limit, Predicate holds) {
-    if (limit == 0 || !holds(0) || holds(limit)) return 0;
-    unsigned inside = 0, outside = limit;
-    while (outside - inside > 1) {
-        const unsigned middle = inside + (outside - inside) / 2;
-        (holds(middle) ? inside : outside) = middle;
-    }
-    return outside;
-}
-
-/// Moves each border past the nearby slabs whose data lies on its other side.
-Borders follow_data(const LaunchRequest& request, Axis axis, Borders borders) {
-    const unsigned share = borders.back() / (borders.size() - 1);
-    const unsigned reach = std::max(share / 16, std::min(share / 2, 8U));
-    for (DeviceId right = 1; right + 1 < DeviceId(borders.size()); ++right) {
-        const DeviceId left = right - 1;
-        unsigned& border = borders[right];
-        const unsigned up = run_length(
-            std::min(reach, borders[right + 1] - border - 1),
-            [&](auto i) { return affinity(request, axis, border + i, left, right) > 0; });
-        border += up;
-        if (up > 0) continue;
-        border -= run_length(std::min(reach, border - borders[left] - 1), [&](auto i) {
-            return affinity(request, axis, border - 1 - i, right, left) > 0;
-        });
-    }
-    return borders;
-}
 
 Offset redistributed_bytes(const LaunchRequest& request, const LaunchPlan& plan) {
     Offset total = 0;
@@ -128,7 +47,7 @@ double score(const LaunchRequest& request, const LaunchPlan& plan, const Parts& 
     double shared = 0, touched = 0, rows = 0;
     for (std::size_t i = 0; i < plan.allocations.size(); ++i) {
         Region seen;
-        for (const std::vector<Usage>& usages : plan.usages) {
+        for (const Usages& usages : plan.usages) {
             const Layout mine(usages[i].touched()), overlap(mine.region() & seen);
             shared += double(overlap.size()) + row_cost * double(overlap.rows());
             rows += double(mine.rows());
@@ -147,7 +66,7 @@ std::optional<LaunchPlan> plan_cut(const LaunchRequest& request, const Cut& cut,
     std::vector<Partition> partitions;
     partitions.reserve(cut.borders.size() - 1);
     for (std::size_t i = 0; i + 1 < cut.borders.size(); ++i) {
-        partitions.push_back(slabs(request, cut.axis, cut.borders[i], cut.borders[i + 1]));
+        partitions.push_back(request.slabs(cut.axis, cut.borders[i], cut.borders[i + 1]));
     }
     return plan_split_launch(request, std::move(partitions), leaders);
 }

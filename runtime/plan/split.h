@@ -15,19 +15,15 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "runtime/plan/borders.h"
 #include "runtime/plan/launch_plan.h"
 
 namespace gpupart::plan {
 
-/// By device: how fast it is, in any unit, such as multiprocessors. Empty if all are alike.
-using Weights = std::vector<int>;
-
-/// Device d gets the blocks from `borders[d]` up to `borders[d + 1]` along the axis.
 struct Cut {
-    unsigned Dim3::* axis = nullptr;
-    std::vector<unsigned> borders;
+    Axis axis = nullptr;
+    Borders borders;
 };
 
 /// What `choose_split` carries from one launch of a kernel to the next.

@@ -50,17 +50,24 @@ void Usage::add(const Usage& other) {
     }
 }
 
+void Usage::shift(Offset distance) {
+    for (Region* region : {&read, &write, &must_write}) region->shift(distance);
+    for (ReducedRegion& entry : reduce) entry.region.shift(distance);
+}
+
+bool Usage::lies_within(Offset begin, Offset end) const {
+    const auto inside = [&](const Region& region) {
+        return region.empty() || (region.begin() >= begin && region.end() <= end);
+    };
+    return inside(read) && inside(write) && inside(must_write) &&
+           std::all_of(reduce.begin(), reduce.end(),
+                       [&](const ReducedRegion& entry) { return inside(entry.region); });
+}
+
 Region Usage::touched() const {
     Region all = read | write;
     for (const ReducedRegion& entry : reduce) all |= entry.region;
     return all;
-}
-
-bool operator==(Reduction a, Reduction b) { return a.op == b.op && a.type == b.type; }
-
-Offset element_size(Reduction reduction) {
-    const ReduceType type = reduction.type;
-    return type == ReduceType::i32 || type == ReduceType::u32 || type == ReduceType::f32 ? 4 : 8;
 }
 
 }  // namespace gpupart::plan

@@ -3,9 +3,8 @@
 
 #include <vector>
 
-#include "gpupart/kernel.h"
 #include "runtime/plan/box.h"
-#include "runtime/plan/region.h"
+#include "runtime/plan/reduction.h"
 
 namespace gpupart::plan {
 
@@ -25,15 +24,16 @@ struct Usage {
     /// `reduction` matters only for Access::reduce.
     void add(Access access, const ClippedBox& box, Reduction reduction = {});
     void add(const Usage& other);
+    void shift(Offset distance);
 
     bool writes() const { return !write.empty() || !reduce.empty(); }
     bool empty() const { return read.empty() && !writes(); }
     Region touched() const;
+    /// Whether the bounds of all its regions lie in [begin, end).
+    bool lies_within(Offset begin, Offset end) const;
 };
 
-bool operator==(Reduction a, Reduction b);
-
-/// The size of the values that are reduced.
-Offset element_size(Reduction reduction);
+/// By allocation.
+using Usages = SmallVector<Usage, 3>;
 
 }  // namespace gpupart::plan

@@ -16,7 +16,7 @@ Offset divide_up(Offset a, Offset b) { return (a + b - 1) / b; }
 /// Those of all arrays in the allocation, since a widened footprint has none of its own.
 std::set<Offset> strides_of(const LaunchRecord& launch, unsigned array, Offset extent) {
     std::set<Offset> own, others;
-    for (const std::vector<plan::Box>& boxes : launch.plan.boxes) {
+    for (const plan::Boxes& boxes : launch.plan.boxes) {
         for (const plan::Box& box : boxes) {
             if (launch.bindings[box.array].allocation != launch.bindings[array].allocation)
                 continue;
@@ -51,7 +51,7 @@ std::vector<plan::Usage> usages_of(const LaunchRecord& launch, unsigned array) {
     const plan::Binding& binding = launch.bindings[array];
     const Offset size = launch.allocations[binding.allocation].size;
     std::vector<plan::Usage> usages;
-    for (const std::vector<plan::Box>& boxes : launch.plan.boxes) {
+    for (const plan::Boxes& boxes : launch.plan.boxes) {
         plan::Usage& usage = usages.emplace_back();
         for (const plan::Box& box : boxes) {
             if (box.array != array) continue;

@@ -46,7 +46,7 @@ Reference::Reference(exec::Session& session, Courier& courier, const exec::Watch
     if (exec::attempt([&] { return cudaMalloc(&padded, size); }) != cudaSuccess) return;
     copy_.base = static_cast<char*>(padded) + exec::padding;
 
-    for (const std::vector<plan::Usage>& usages : plan_.usages) {
+    for (const plan::Usages& usages : plan_.usages) {
         for (const auto& [reduction, region] : usages[index].reduce) {
             if (!is_inexact(reduction)) continue;
             const auto same = [type = reduction.type](const Sums& known) {

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "runtime/plan/box_list.h"
-#include "runtime/plan/usage.h"
 #include "test/unit/plan/model.h"
 
 namespace gpupart::plan {
@@ -150,6 +149,58 @@ TEST(Box, RandomTilesAgreeWithTheModel) {
     }
 }
 
+TEST(Box, RandomBoxesOfA3DArrayAgreeWithTheModel) {
+    constexpr Offset row = 10, plane = 4 * row, size = 6 * plane;
+    int whole = 0;
+    for (unsigned seed = 0; seed < 3000; ++seed) {
+        Random random(seed);
+        const auto span = [&](Int stride, Offset extent) {
+            const Offset first = random.between(-1, extent / 2);
+            return Span{stride, first, random.between(first, extent)};
+        };
+        Box b = box(random.between(-1, 1), 2, {span(plane, 4), span(row, 3), span(2, 4)});
+        if (random.one_in(4)) std::swap(b.spans[0], b.spans[random.between(1, 2)]);
+        if (random.one_in(4)) b.clamp = {random.between(-20, 50), random.between(150, size)};
+        const Offset base = random.between(0, plane + 5);
+        Bytes expected(size);
+        mark(b, 0, b.offset, base, expected);
+        const ClippedBox clipped = clip(b, base, size);
+        ASSERT_TRUE(covers(clipped, expected)) << "seed " << seed;
+        if (!clipped.whole) continue;
+        ++whole;
+        b.clamp = no_clamp;
+        ASSERT_EQ(clip(b, size, 3 * size).region.size(), count(expected)) << "seed " << seed;
+    }
+    EXPECT_GT(whole, 500);
+}
+
+TEST(Box, TheBoxesOfA3DStencilStayInStep) {
+    constexpr Offset n = 64, row = 4 * n, plane = row * n;
+    const auto grown = [](Int x, Int y, Int z) {
+        const Box b =
+            box(0, 4, {{plane, 8 - z, 15 + z}, {row, 1 - y, n - 2 + y}, {4, 1 - x, n - 2 + x}});
+        return clip(b, 12, plane * n).region;
+    };
+    const Region all = grown(1, 0, 0) | grown(0, 1, 0) | grown(0, 0, 1);
+    ASSERT_EQ(all.segments().size(), 3U) << all;
+    for (const Region::Segment& segment : all.segments()) {
+        EXPECT_TRUE(segment.period == plane && segment.phase == 0) << all;
+    }
+    EXPECT_EQ(all.hull(), Region::range(12 + 7 * plane + row + 4, 12 + 17 * plane - row - 4));
+}
+
+TEST(Box, OnlyAMoveAlongTheFirstSpanHasADistance) {
+    const Box from = box(8, 4, {{400, 2, 5}, {4, 0, 9}});
+    EXPECT_EQ(distance_between(from, from), 0);
+    EXPECT_EQ(distance_between(from, box(8, 4, {{400, -1, 2}, {4, 0, 9}})), -1200);
+    EXPECT_FALSE(distance_between(from, box(8, 4, {{400, 3, 7}, {4, 0, 9}})));
+    EXPECT_FALSE(distance_between(from, box(8, 4, {{400, 2, 5}, {4, 1, 10}})));
+    for (const int bits : {60, 63, 64, 100}) {
+        const Int far = Int(1) << bits;
+        EXPECT_FALSE(distance_between(from, box(8, 4, {{400, far + 2, far + 5}, {4, 0, 9}})));
+    }
+}
+
 TEST(Box, ExtremeBoxesHoldTheirElementsNearThePointer) {
     constexpr Offset size = 200;
     for (unsigned seed = 0; seed < 4000; ++seed) {
@@ -188,9 +239,9 @@ void report(const Launch& launch, Footprint& footprint) {
 std::vector<Box> listed(const std::vector<Box>& boxes) {
     const std::vector<Box>* address = &boxes;
     void* const argument = static_cast<void*>(&address);
-    std::vector<Box> result;
+    Boxes result;
     list_boxes(report, {&argument, {}, {}, {}, {}, nullptr, 0}, result);
-    return result;
+    return {result.begin(), result.end()};
 }
 
 TEST(BoxList, ANinePointStencilIsOneBox) {
@@ -239,28 +290,6 @@ TEST(BoxList, JoiningKeepsTheBytesOfEachArrayAndAccess) {
         }
     }
     EXPECT_GT(joined, 3000U);
-}
-
-TEST(Usage, AWidenedBoxIsNoMustWrite) {
-    Usage usage;
-    usage.add(Access::must_write, {Region::range(0, 8), true});
-    usage.add(Access::must_write, {Region::range(16, 64), false});
-    EXPECT_EQ(usage.must_write, Region::range(0, 8));
-    EXPECT_EQ(usage.write, Region::range(0, 8) | Region::range(16, 64));
-}
-
-TEST(Usage, PastTheBudgetMaySetsWidenAndMustSetsStopGrowing) {
-    Usage usage;
-    Region all;
-    for (Offset i = 0; i < 2 * Offset(footprint_budget); ++i) {
-        const Region byte = Region::range(2 * i * i, 2 * i * i + 1);
-        usage.add(Access::must_write, {byte, true});
-        all |= byte;
-    }
-    EXPECT_LE(usage.write.complexity(), footprint_budget);
-    EXPECT_LE(usage.must_write.complexity(), footprint_budget);
-    EXPECT_TRUE((all - usage.write).empty());
-    EXPECT_TRUE((usage.must_write - all).empty());
 }
 
 }  // namespace

@@ -23,6 +23,27 @@ TEST(Split, ASteadyStencilStepMovesTwoRowsAtEachBorder) {
     }
 }
 
+TEST(Split, ASteady3DStencilStepMovesTwoPlanesAtEachBorder) {
+    for (const int devices : {2, 3, 8, 64}) {
+        for (const unsigned side : {256, 8192}) {
+            Program program(devices, int(side), Offset(4) * side * side * side);
+            const auto step = [&] {
+                return program.run(
+                    program.request(stencil_3d, {side / 32, side / 4, side / 2}, {32, 4, 2}));
+            };
+            for (int warm_up = 0; warm_up < 2; ++warm_up) step();
+            const std::vector<Ownership> steady = program.states;
+            const LaunchPlan plan = step();
+            EXPECT_EQ(plan.fetched_bytes(),
+                      Offset(2) * (devices - 1) * (side - 2) * (side - 2) * 4);
+            for (const Transfer& fetch : plan.allocations[0].fetches)
+                EXPECT_EQ(fetch.bytes.blocks().size(), 1U);
+            EXPECT_LE(program.states[1].complexity(), 24U);
+            EXPECT_TRUE(program.states[0] == steady[0]);
+        }
+    }
+}
+
 TEST(Split, PartitionsTileTheGridEvenly) {
     const Program program = line_program(7, 100 * 256);
     unsigned next = 0;

@@ -9,7 +9,7 @@
 namespace gpupart::plan {
 
 /// The threads of a partition along one axis that lie in [low, high], times a stride.
-inline Span threads(const Launch& launch, unsigned Dim3::* axis, Int stride, Int low, Int high) {
+inline Span threads(const Launch& launch, Axis axis, Int stride, Int low, Int high) {
     const Int size = launch.block.*axis;
     return {stride, std::max(launch.begin.*axis * size, low),
             std::min(launch.end.*axis * size - 1, high)};
@@ -25,6 +25,18 @@ void stencil(const Launch& launch, Footprint& footprint) {
         footprint.add(0, Access::read, offset, 4, {xs, ys});
     }
     footprint.add(1, Access::must_write, 0, 4, {xs, ys});
+}
+
+/// A seven-point stencil on a cube, whose only argument is the side.
+inline void stencil_3d(const Launch& launch, Footprint& footprint) {
+    const Int n = launch.argument<int>(0), row = 4 * n, plane = row * n;
+    const Span xs = threads(launch, &Dim3::x, 4, 1, n - 2),
+               ys = threads(launch, &Dim3::y, row, 1, n - 2);
+    const Span zs = threads(launch, &Dim3::z, plane, 1, n - 2);
+    for (const Int offset : {-plane, -row, Int(-4), Int(4), row, plane}) {
+        footprint.add(0, Access::read, offset, 4, {zs, ys, xs});
+    }
+    footprint.add(1, Access::must_write, 0, 4, {zs, ys, xs});
 }
 
 /// b[i] = f(a[i]) for i < n.

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "runtime/plan/layout.h"
 #include "test/unit/plan/model.h"
 
@@ -36,6 +38,11 @@ bool well_formed(const Region& region) {
         }
     }
     return complexity == region.complexity();
+}
+
+Region hull_of(const Bytes& bytes) {
+    return Region::range(std::find(bytes.begin(), bytes.end(), 1) - bytes.begin(),
+                         bytes.rend() - std::find(bytes.rbegin(), bytes.rend(), 1));
 }
 
 /// Each byte once, and packed without gaps in the order of the rows.
@@ -129,6 +136,7 @@ void expect_operations_agree(unsigned runs, int steps, Make make) {
                 << before << " with " << other;
             ASSERT_EQ(region.size(), count(expected));
             ASSERT_TRUE(well_formed(region)) << region;
+            ASSERT_EQ(region.hull(), hull_of(expected)) << region;
             ASSERT_EQ(region == before, expected == before_bytes);
             expect_layout_lists(region, expected);
         }
@@ -158,6 +166,46 @@ TEST(Region, TilesOfOneArrayAgreeWithTheModel) {
     });
 }
 
+TEST(Region, PlanesThatAreInStepAgreeWithTheModel) {
+    // Patterns are few, so that the memo often knows them, and also in other periods and phases.
+    constexpr Offset size = 240;
+    expect_operations_agree(1000, 6, [](Random& random, Bytes& bytes) {
+        const Offset period = random.one_in(6) ? 48 : 24, count = random.between(1, 5);
+        const Offset begin = period * random.between(-1, 3) + (random.one_in(6) ? 5 : 0);
+        Bytes plane;
+        Region pattern = Random(unsigned(random.between(0, 11))).region(24, 1, plane);
+        if (random.one_in(5)) {
+            plane.assign(24, 1);
+            pattern = Region::range(0, 24);
+        }
+        plane.resize(period);
+        const Offset end = random.one_in(6) ? random.between(0, size) : size;
+        bytes.assign(size, 0);
+        for (Offset at = std::max<Offset>(begin, 0); at < std::min(begin + period * count, end);
+             ++at) {
+            bytes[at] = plane[(at - begin) % period];
+        }
+        return Region::periods(begin, std::move(pattern), period, count).slice(0, end);
+    });
+}
+
+TEST(Region, SlabsWithEqualPlanesShareTheirPatterns) {
+    const auto rim = [](Offset first) {
+        const auto slab = [&](Offset inset) {
+            return Region::periods(first * 400, strided(inset, 40 - 2 * inset, 40, 9), 400, 5);
+        };
+        return slab(4) - slab(8);
+    };
+    const Region a = rim(0), b = rim(7);
+    EXPECT_TRUE(a.segments().front().pattern && written_alike(a.shifted(2800), b));
+}
+
+TEST(Region, PlanesThatAreAddedOneByOneJoinUp) {
+    Region slab;
+    for (Offset z = 0; z < 20; ++z) slab |= Region::periods(z * 400, strided(4, 32, 40, 9), 400, 1);
+    EXPECT_EQ(slab.segments().size(), 1U) << slab;
+}
+
 TEST(Region, RowsThatAreCutAnywhereJoinUpAgain) {
     const Region whole = strided(3, 5, 8, 40);
     for (Offset step = 1; step < 100; ++step) {
@@ -177,7 +225,8 @@ TEST(Region, CompactingKeepsTheSet) {
         const Offset step = random.between(1, 60);
         for (Offset at = 0; at < size; at += step) pieces |= whole.slice(at, at + step);
         if (random.one_in(2)) pieces -= random.region(size);
-        const Region compact = pieces.compacted();
+        Region compact = pieces;
+        compact.compact();
         ASSERT_EQ(bytes_of(compact, size), bytes_of(pieces, size)) << pieces;
         ASSERT_EQ(compact.size(), pieces.size());
         ASSERT_TRUE(well_formed(compact)) << compact;
@@ -191,6 +240,12 @@ TEST(Layout, AColumnIsOneStridedBlock) {
     EXPECT_EQ(column.rows(), 1000);
     EXPECT_EQ(column.blocks().size(), 1U);
     EXPECT_EQ(column.alignment(), 4);
+}
+
+TEST(Layout, PlanesThatMakeRowsAreOneBlock) {
+    for (const Region& plane : {strided(4, 32, 40, 10), Region::range(40, 360)}) {
+        EXPECT_EQ(Layout(Region::periods(0, Region(plane), 400, 6)).blocks().size(), 1U) << plane;
+    }
 }
 
 TEST(Layout, MoreStridesThanABlockHasAreWrittenOut) {

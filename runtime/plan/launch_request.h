@@ -1,0 +1,64 @@
+// A launch as the planner sees it, and the footprints of parts of its grid.
+//
+// Arrays that point into one allocation are merged here, so the rules of coherence never meet
+// aliases.
+#pragma once
+
+#include <vector>
+
+#include "gpupart/kernel.h"
+#include "runtime/plan/box_list.h"
+#include "runtime/plan/ownership.h"
+#include "runtime/plan/usage.h"
+
+namespace gpupart::plan {
+
+/// Few kernels have more arrays than this.
+constexpr std::size_t few_arrays = 16;
+
+/// Where one of a kernel's arrays points.
+struct Binding {
+    static constexpr int unbound = -1;
+
+    int allocation = unbound;  ///< An index into LaunchRequest::allocations.
+    Offset offset = 0;
+    Offset store_unit = 0;
+    Reduction reduction{};
+    /// The pointer lies where two allocations meet, so it may be meant for the other.
+    bool doubtful = false;
+};
+
+struct BoundAllocation {
+    Offset size;
+    const Ownership* ownership;
+    /// A __device__ or __constant__ variable, of which each GPU has one copy for all its devices.
+    bool variable;
+};
+
+struct LaunchRequest {
+    Dim3 grid, block;
+    void* const* arguments;
+    FootprintFunction footprint;
+    SmallVector<Binding, few_arrays> arrays;
+    SmallVector<BoundAllocation, few_arrays> allocations;
+    SmallVector<ConstantVariable, 4> constants = {};
+
+    Partition whole_grid() const { return {{0, 0, 0}, grid, grid}; }
+    /// The blocks in [begin, end) along the axis.
+    Partition slabs(Axis axis, unsigned begin, unsigned end) const;
+    /// What the footprint function is given.
+    Launch values(const Partition& partition) const;
+    Boxes boxes(const Partition& partition) const;
+    /// The bytes of a box of a bound array.
+    ClippedBox clip(const Box& box) const;
+    Usages usages(const Boxes& boxes) const;
+};
+
+/// The arrays that the boxes use, but not within an allocation: those that are unbound, and those
+/// whose footprint misses its allocation altogether. Also the doubtful ones, unless their footprint
+/// shows that they were bound rightly.
+std::vector<unsigned> stray_arrays(const LaunchRequest& request, const Boxes& boxes);
+
+std::uint64_t block_count(const Partition& partition);
+
+}  // namespace gpupart::plan

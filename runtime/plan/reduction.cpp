@@ -1,0 +1,56 @@
+#include "runtime/plan/reduction.h"
+
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+namespace gpupart::plan {
+namespace {
+
+template <typename T>
+std::uint64_t identity_bits(ReduceOp op) {
+    using Limits = std::numeric_limits<T>;
+    T value = 0;
+    if constexpr (std::is_floating_point_v<T>) {
+        // 0.0 + -0.0 is 0.0, so only -0.0 changes nothing.
+        value = op == ReduceOp::min   ? Limits::infinity()
+                : op == ReduceOp::max ? -Limits::infinity()
+                                      : T(-0.0);
+    } else {
+        if (op == ReduceOp::min) value = Limits::max();
+        if (op == ReduceOp::max) value = Limits::min();
+        if (op == ReduceOp::bit_and) value = T(~T(0));
+    }
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
+    std::memcpy(&bits, &value, sizeof(T));
+    return bits;
+}
+
+}  // namespace
+
+bool operator==(Reduction a, Reduction b) { return a.op == b.op && a.type == b.type; }
+
+Offset element_size(Reduction reduction) {
+    const ReduceType type = reduction.type;
+    return type == ReduceType::i32 || type == ReduceType::u32 || type == ReduceType::f32 ? 4 : 8;
+}
+
+std::uint64_t identity_of(Reduction reduction) {
+    switch (reduction.type) {
+    case ReduceType::i32:
+        return identity_bits<std::int32_t>(reduction.op);
+    case ReduceType::u32:
+        return identity_bits<std::uint32_t>(reduction.op);
+    case ReduceType::i64:
+        return identity_bits<std::int64_t>(reduction.op);
+    case ReduceType::u64:
+        return identity_bits<std::uint64_t>(reduction.op);
+    case ReduceType::f32:
+        return identity_bits<float>(reduction.op);
+    case ReduceType::f64:
+        break;
+    }
+    return identity_bits<double>(reduction.op);
+}
+
+}  // namespace gpupart::plan

@@ -1,0 +1,19 @@
+// What the planner needs to know of the atomic operations that devices may apply apart.
+#pragma once
+
+#include <cstdint>
+
+#include "gpupart/kernel.h"
+#include "runtime/plan/region.h"
+
+namespace gpupart::plan {
+
+bool operator==(Reduction a, Reduction b);
+
+/// The size of the values that are reduced.
+Offset element_size(Reduction reduction);
+
+/// The bits of the value that leaves all others as they are under the reduction.
+std::uint64_t identity_of(Reduction reduction);
+
+}  // namespace gpupart::plan
