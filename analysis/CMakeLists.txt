@@ -1,4 +1,5 @@
 add_library(gpupart_analysis STATIC
+  accesses.cpp
   affine_access.cpp
   array_footprint.cpp
   atomics.cpp
@@ -11,9 +12,9 @@ add_library(gpupart_analysis STATIC
   dense_indices.cpp
   expressions.cpp
   factors.cpp
+  formulas.cpp
   grid_flow.cpp
   independence.cpp
-  formulas.cpp
   isl_support.cpp
   judge.cpp
   kernel_analysis.cpp
@@ -34,13 +35,17 @@ add_library(gpupart_analysis STATIC
   remarks.cpp
   resolver.cpp
   sites.cpp
+  stage_order.cpp
+  stages.cpp
   strided_loop.cpp
   subscripts.cpp
   survey.cpp
   tables.cpp
   terms.cpp
+  undefined.cpp
   unroll.cpp
   values.cpp
+  work.cpp
   # The evaluator of generated code also gives the ranges that hold in every launch.
   ${PROJECT_SOURCE_DIR}/runtime/range/range.cpp)
 find_package(Threads REQUIRED)

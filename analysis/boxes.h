@@ -11,6 +11,9 @@ namespace gpupart::analysis {
 struct Limit {
     Polynomial numerator;
     Int denominator;
+
+    /// A limit that far off comes from the range of a type, and says nothing about an array.
+    bool is_far() const { return magnitude(numerator.constant_part()) > signed_range(31).hi; }
 };
 
 struct Interval {

@@ -5,8 +5,6 @@
 #include <llvm/IR/Operator.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "analysis/expressions.h"
-
 namespace gpupart::analysis {
 namespace {
 
@@ -46,39 +44,54 @@ const llvm::PHINode* Covering::add_variables(const llvm::Loop& loop) {
     return nullptr;
 }
 
-bool Covering::add_test(const Value& test, bool goes_on) {
-    using namespace llvm::PatternMatch;
-    if (const Value* opposite = nullptr; match(&test, m_Not(m_Value(opposite))))
-        return add_test(*opposite, !goes_on);
-    const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(&test);
-    if (!compare || compare->isEquality() || bits_of(compare->getOperand(0)) > 64) return false;
-    const auto left = exact(compare->getOperand(0), compare->isSigned());
-    const auto right = exact(compare->getOperand(1), compare->isSigned());
-    if (!left || !right) return false;
+std::optional<Gate> Covering::gate_at(llvm::BranchInst& branch) {
+    for (const Gate gate : {Gate{&branch, true}, Gate{&branch, false}})
+        if (const auto room = room_of(gate); room && room->line.b_factor.content() < 0) return gate;
+    return std::nullopt;
+}
 
-    const auto predicate = goes_on ? compare->getPredicate() : compare->getInversePredicate();
-    const bool is_below = llvm::ICmpInst::isLT(predicate) || llvm::ICmpInst::isLE(predicate);
-    const Polynomial room = (is_below ? *right - *left : *left - *right) -
-                            Int(llvm::CmpInst::isStrictPredicate(predicate) ? 1 : 0);
-    const auto line = as_line(room);
-    if (!line || !line->g_factor.is_zero() || line->b_factor.is_zero() ||
-        !terms_.is_uniform(line->b_factor) || llvm::any_of(terms_.closure(room), [this](TermId id) {
-            return terms_[id].kind == TermKind::opaque;
-        }))
-        return false;
-    if (test_ && (test_->b_factor != line->b_factor || test_->rest != line->rest)) return false;
-    test_ = line;
-    checks_.emplace_back(*line, distances());
+bool Covering::add_stage(const Stage& stage) {
+    const auto room = room_of(stage.gate);
+    if (!room || (stage.latch && !room->is_exact)) return false;
+    const Line& line = rooms_[stage.gate.branch] = room->line;
+    const Polynomial most =
+        terms_.is_uniform(line.rest) ? line.rest : terms_.intern({TermKind::highest, {line.rest}});
+    const Polynomial step = -line.b_factor;
+    const Polynomial blocks = terms_.apply(TermKind::floor_quotient, {most, step}) + Int(1);
+    assume({step, 1, distances().hi});
+    // A wider grid must not bring further blocks into a section.
+    if (!stage.latch) assume({grid_ - blocks, 0, unbounded});
+    blocks_ = blocks_ ? terms_.apply(TermKind::greatest, {*blocks_, blocks}) : blocks;
     return true;
 }
 
-CoveringFormula Covering::formula(Assumptions assumptions) const {
-    const Line test = test_.value_or(Line());
-    const Polynomial room =
-        terms_.is_uniform(test.rest) ? test.rest : terms_.intern({TermKind::highest, {test.rest}});
-    const Polynomial step = -test.b_factor;
-    const Polynomial blocks = terms_.apply(TermKind::floor_quotient, {room, step}) + Int(1);
-    assumptions.insert({step, 1, distances().hi});
+/// The guard's room falls with b. So if it lets block b + k * G through, it lets b through too.
+bool Covering::add_guard(const Gate& guard, const Stage& stage) {
+    const auto room = room_of(guard);
+    const Line& needed = rooms_.at(stage.gate.branch);
+    if (!room || !room->is_exact || room->line.b_factor != needed.b_factor) return false;
+    const Polynomial spare = room->line.rest - needed.rest;
+    assume({spare, 0, unbounded});
+    return terms_.range(spare).hi >= 0;
+}
+
+bool Covering::stays_ahead(const MemoryAccess& ahead, const MemoryAccess& behind,
+                           Assumptions& checks) {
+    const auto front = address_of(ahead);
+    const auto back = address_of(behind);
+    if (!front || !back || !ahead.size || !behind.size || front->b_factor != back->b_factor)
+        return false;
+    const Int sign = front->b_factor.content() < 0 ? -1 : 1;
+    const Polynomial lead = sign * (front->b_factor * grid_ + front->rest - back->rest);
+    if (terms_.has_pointer(lead)) return false;
+    checks.insert({sign * front->b_factor, 0, unbounded});
+    checks.insert({lead, Int(std::max(*ahead.size, *behind.size)), distances().hi});
+    return true;
+}
+
+CoveringFormula Covering::formula(ExpressionWriter& writer) const {
+    const Polynomial blocks = blocks_.value_or(Polynomial());
+    Assumptions assumptions = assumptions_;
     assumptions.insert({blocks, 1, terms_[grid_].range.hi});
 
     // In the program's launch and in the clone alike, b and G are nonnegative and their sum is at
@@ -88,13 +101,49 @@ CoveringFormula Covering::formula(Assumptions assumptions) const {
         for (const Polynomial& factor : {Polynomial(), line.b_factor, line.g_factor})
             assumptions.insert({factor * reach + line.rest, limits.lo, limits.hi});
 
-    Names names(terms_);
-    ExpressionWriter writer(terms_, names);
-    CoveringFormula result{{}, writer.checks(assumptions), writer.value(blocks)};
-    std::vector<Expression> used = result.conditions;
-    used.push_back(result.blocks);
-    result.definitions = writer.definitions_for(used);
+    CoveringFormula result;
+    result.axis = terms_[grid_].index;
+    result.conditions = writer.checks(assumptions);
+    result.blocks = writer.value(blocks);
     return result;
+}
+
+std::optional<Covering::Room> Covering::room_of(const Gate& gate) {
+    using namespace llvm::PatternMatch;
+    using llvm::ICmpInst;
+    user_ = gate.branch;
+    const Value* test = gate.branch->getCondition();
+    bool holds = gate.opens_if;
+    for (const Value* opposite = nullptr; match(test, m_Not(m_Value(opposite))); test = opposite)
+        holds = !holds;
+    const auto* compare = llvm::dyn_cast<ICmpInst>(test);
+    if (!compare || bits_of(compare->getOperand(0)) > 64) return std::nullopt;
+    const auto predicate = holds ? compare->getPredicate() : compare->getInversePredicate();
+    if (predicate == ICmpInst::ICMP_NE) return std::nullopt;
+    const auto left = exact(compare->getOperand(0), !compare->isUnsigned());
+    const auto right = exact(compare->getOperand(1), !compare->isUnsigned());
+    if (!left || !right) return std::nullopt;
+
+    const bool is_below = compare->isEquality()
+                              ? divide(*left - *right, block_).quotient.content() > 0
+                              : ICmpInst::isLT(predicate) || ICmpInst::isLE(predicate);
+    const Polynomial room = (is_below ? *right - *left : *left - *right) -
+                            Int(ICmpInst::isStrictPredicate(predicate) ? 1 : 0);
+    const auto line = as_line(room);
+    const auto is_opaque = [this](TermId id) { return terms_[id].kind == TermKind::opaque; };
+    if (!line || !line->g_factor.is_zero() || line->b_factor.is_zero() ||
+        !terms_.is_uniform(line->b_factor) || llvm::any_of(terms_.closure(room), is_opaque))
+        return std::nullopt;
+    checks_.emplace_back(*line, distances());
+    return Room{*line, !compare->isEquality()};
+}
+
+std::optional<Covering::Line> Covering::address_of(const MemoryAccess& access) {
+    user_ = access.instruction;
+    const auto address = low_bits(access.pointer);
+    auto line = address ? as_line(*address) : std::nullopt;
+    if (!line || !line->g_factor.is_zero() || line->b_factor.is_zero()) return std::nullopt;
+    return line;
 }
 
 std::optional<Covering::Line> Covering::as_line(const Polynomial& value) const {

@@ -5,6 +5,9 @@
 namespace gpupart::analysis {
 namespace {
 
+/// Blocks are usually whole warps.
+constexpr Int warp_size = 32;
+
 bool is_evaluated(const Term& term) {
     return term.kind == TermKind::lowest || term.kind == TermKind::highest;
 }
@@ -24,8 +27,18 @@ Polynomial CutBounds::plain(const Polynomial& value) const {
     return value.map_terms([this](TermId id) -> Polynomial {
         const Term& term = terms_[id];
         const bool is_alias = term.kind == TermKind::named || (is_wrap(term) && term.uniform);
+        if (is_quotient(term) && term.uniform && term.operands[1].as_constant() > 0)
+            return size_quotient(plain(term.operands[0]), term.operands[1]);
         return is_alias ? plain(term.operands[0]) : id;
     });
+}
+
+/// Writes `(n - 2) / 2` as `n / 2 - 1`, so that equal sizes cancel.
+Polynomial CutBounds::size_quotient(const Polynomial& size, const Polynomial& divisor) const {
+    const Int by = divisor.as_constant().value_or(0);
+    const Int whole = by > 0 ? floor_div(size.constant_part(), by) : 0;
+    if (const auto exact = divide_exactly(size, divisor)) return *exact;
+    return terms_.apply(TermKind::floor_quotient, {size - whole * divisor, divisor}) + whole;
 }
 
 std::optional<Polynomial> CutBounds::bound(const Polynomial& value, bool is_upper,
@@ -68,7 +81,8 @@ std::optional<Polynomial> CutBounds::bound(TermId id, bool is_upper, Provisos& p
         return bound(is_upper ? term.bound->upper : term.bound->lower, is_upper, provisos);
     if (is_quotient(term) && terms_.is_uniform(term.operands[1])) {
         const auto dividend = bound(term.operands[0], is_upper, provisos);
-        return dividend ? quotient(*dividend, plain(term.operands[1]), is_upper) : std::nullopt;
+        return dividend ? quotient(*dividend, plain(term.operands[1]), is_upper, provisos)
+                        : std::nullopt;
     }
     return std::nullopt;
 }
@@ -76,29 +90,41 @@ std::optional<Polynomial> CutBounds::bound(TermId id, bool is_upper, Provisos& p
 std::optional<Polynomial> CutBounds::bound(const Limit& limit, bool is_upper, Provisos& provisos) {
     auto numerator = bound(limit.numerator, is_upper, provisos);
     if (!numerator || limit.denominator == 1) return numerator;
-    return quotient(*numerator, limit.denominator, is_upper);
+    if (!is_upper) *numerator += limit.denominator - 1;  // It is rounded up.
+    return quotient(*numerator, limit.denominator, is_upper, provisos);
 }
 
-/// Where the divisor does not divide the step, their quotient stands for the fraction, and the
-/// result is rounded outwards: two neighbours then share the value at their border.
+/// The quotient is rounded down. Where the divisor does not divide the step, their quotient stands
+/// for the fraction, and two neighbours may share the value at their border.
 std::optional<Polynomial> CutBounds::quotient(const Polynomial& bound, const Polynomial& divisor,
-                                              bool is_upper) {
+                                              bool is_upper, Provisos& provisos) {
     const auto whole = line(bound, is_upper);
     if (!whole || divisor.is_zero()) return std::nullopt;
-    if (whole->step.is_zero()) return terms_.apply(TermKind::floor_quotient, {bound, divisor});
+    if (whole->step.is_zero()) return size_quotient(bound, divisor);
 
-    const Polynomial end = is_upper ? whole->step - Int(1) : Int(0);
-    const Division shift = divide(whole->rest - end, divisor);
+    // From the partition's start, or from its end, which is the next one's start.
+    const Division shift =
+        divide(whole->rest - (is_upper ? whole->step - Int(1) : Int(0)), divisor);
     const auto odd = shift.remainder.as_constant();
     if (!odd) return std::nullopt;
+    const Polynomial step = size_quotient(whole->step, divisor);
+    const bool is_exact = divides(divisor, whole->step, provisos);
     const Int smallest = divisor.as_constant().value_or(1);
-    const Polynomial rest = shift.quotient + (is_upper ? greatest(ceil_div(*odd, smallest), 0)
-                                                       : least(floor_div(*odd, smallest), 0));
-    const auto exact = divide_exactly(whole->step, divisor);
-    const Polynomial step =
-        exact ? *exact : terms_.apply(TermKind::floor_quotient, {whole->step, divisor});
-    if (!is_upper) return step * first_ + rest;
-    return step * (last_ + Int(1)) + rest - Int(exact ? 1 : 0);
+    if (!is_upper) return step * first_ + shift.quotient + least(floor_div(*odd, smallest), 0);
+    const Int past = is_exact ? greatest(ceil_div(*odd, smallest), 0) - 1
+                              : greatest(ceil_div(*odd - 1, smallest), 0);
+    return step * (last_ + Int(1)) + shift.quotient + past;
+}
+
+/// A divisor of the warp's size is taken to divide the block's, under a proviso.
+bool CutBounds::divides(const Polynomial& divisor, const Polynomial& step, Provisos& provisos) {
+    if (divide_exactly(step, divisor)) return true;
+    const Int by = divisor.as_constant().value_or(0);
+    const auto size = step.as_term();
+    if (by <= 0 || warp_size % by != 0 || !size || terms_[*size].kind != TermKind::block_dim)
+        return false;
+    provisos.insert(-terms_.apply(TermKind::floor_remainder, {step, divisor}));
+    return true;
 }
 
 std::optional<Line> CutBounds::line(const Polynomial& bound, bool in_last) const {

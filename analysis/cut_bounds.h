@@ -43,7 +43,8 @@ public:
     /// Whether a value that is not yet a bound may change along the axis.
     bool follows_axis(const Polynomial& value) const;
 
-    /// Without the names of products, and without the wraps of launch values.
+    /// Without the names of products and the wraps of launch values, and with one form for their
+    /// quotients.
     Polynomial plain(const Polynomial& value) const;
     /// Whether a term of this kind is in the value, however deep.
     bool mentions(const Polynomial& value, TermKind kind) const;
@@ -55,7 +56,9 @@ public:
 private:
     std::optional<Polynomial> bound(TermId id, bool is_upper, Provisos& provisos);
     std::optional<Polynomial> quotient(const Polynomial& bound, const Polynomial& divisor,
-                                       bool is_upper);
+                                       bool is_upper, Provisos& provisos);
+    Polynomial size_quotient(const Polynomial& size, const Polynomial& divisor) const;
+    bool divides(const Polynomial& divisor, const Polynomial& step, Provisos& provisos);
 
     TermTable& terms_;
     TermId block_, first_id_, last_id_;

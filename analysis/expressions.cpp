@@ -82,6 +82,12 @@ Expression plus(Expression a, Expression b) {
     return operation("+", {std::move(a), std::move(b)});
 }
 
+Expression truth(bool holds) { return {Kind::literal, holds ? "true" : "false"}; }
+
+Expression all_hold(const std::vector<Expression>& conditions) {
+    return conditions.empty() ? truth(true) : chain("&&", conditions);
+}
+
 /// With `cast`, each product is computed in that type of the library.
 Expression ExpressionWriter::sum(const Polynomial& value, const std::string& cast) {
     std::vector<std::pair<Monomial, Int>> summands(value.summands().begin(),

@@ -51,5 +51,7 @@ Expression number(Int value);
 Expression library(const std::string& name, std::vector<Expression> operands = {});
 Expression operation(const std::string& symbol, std::vector<Expression> operands);
 Expression plus(Expression a, Expression b);
+Expression truth(bool holds);
+Expression all_hold(const std::vector<Expression>& conditions);
 
 }  // namespace gpupart::analysis

@@ -66,6 +66,7 @@ struct BoxFormula {
 };
 
 struct ArrayFormula {
+    std::string name;
     /// What the boxes rely on. If one fails at a launch, `fallback` touches the whole array.
     std::vector<Expression> assumptions;
     std::set<AccessKind> fallback;
@@ -80,11 +81,29 @@ struct FootprintFormula {
     std::vector<ArrayFormula> arrays;  ///< Numbered as KernelAnalysis::arrays.
 };
 
-/// The number of blocks that cover a grid-stride loop, if all the conditions hold.
+/// A pointer argument of a kernel whose stages follow each other. See gpupart::StagedArray.
+struct StagedArrayFormula {
+    unsigned array, parameter;
+    std::uint64_t offset;
+    Expression in_step;
+};
+
+/// The number of blocks that cover a kernel's grid-stride loops, if all the conditions hold.
 struct CoveringFormula {
+    unsigned axis = 0;
     std::vector<Definition> definitions;
     std::vector<Expression> conditions;
     Expression blocks;
+    /// If a thread may run several stages: the footprint of each under the covering grid, and the
+    /// arrays in which they must not meet.
+    std::vector<FootprintFormula> stages;
+    std::vector<StagedArrayFormula> arrays;
+};
+
+/// About how many instructions a thread runs, in the vocabulary of <gpupart/work.h>.
+struct WorkFormula {
+    std::vector<Definition> definitions;
+    Expression instructions;
 };
 
 }  // namespace gpupart::analysis

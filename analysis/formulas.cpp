@@ -7,9 +7,7 @@ namespace gpupart::analysis {
 std::string Formulas::text(const Polynomial& value) const {
     return to_string(value, [this](TermId id) {
         const Term& term = terms_[id];
-        const std::string axis = term.index < 3 ? std::string(".") + "xyz"[term.index] : "";
-        if (term.kind == TermKind::block_dim) return "blockDim" + axis;
-        if (term.kind == TermKind::grid_dim) return "gridDim" + axis;
+        if (const auto builtin = builtin_name(term)) return *builtin;
         if (term.kind == TermKind::argument && !term.name.empty()) return term.name;
         if (!is_quotient(term)) return names_.of(id);
         const auto operand = [&](const Polynomial& wrapped) {
@@ -28,6 +26,8 @@ std::string Formulas::text(const std::vector<Polynomial>& maxima) const {
 }
 
 std::string Formulas::inequality(const Polynomial& value) const {
+    if (const auto id = (-value).as_term(); id && is_remainder(terms_[*id]))
+        return text(terms_[*id].operands[0]) + " % " + text(terms_[*id].operands[1]) + " == 0";
     Polynomial less, more;
     const Int common = magnitude(value.content());
     for (const auto& [monomial, factor] : value.summands())

@@ -18,7 +18,7 @@ public:
     std::string text(const Polynomial& value) const;
     /// "max(0, blockDim.y - 14)"
     std::string text(const std::vector<Polynomial>& maxima) const;
-    /// `value >= 0`, with no negative summand on either side.
+    /// `value >= 0`, with no negative summand on either side; "n % 2 == 0" for a remainder.
     std::string inequality(const Polynomial& value) const;
 
 private:

@@ -94,11 +94,19 @@ private:
 
     ArrayVerdict judge(unsigned index, const ArrayAccesses& array) {
         if (has(array, AccessKind::reduce)) return {index, Sharing::reduced, Overlap::none, {}};
+        const Provisos before = provisos_;
+        const auto is_false = [this](const Polynomial& proviso) {
+            return bounds_.is_nonnegative(-proviso - Int(1));
+        };
+        Overlap overlap = Overlap::several_parts;
         try {
-            return judge_plain(index, array);
+            ArrayVerdict result = judge_plain(index, array);
+            if (llvm::none_of(provisos_, is_false)) return result;
         } catch (const TooComplex&) {
-            return {index, Sharing::launch_dependent, Overlap::irregular, {}};
+            overlap = Overlap::irregular;
         }
+        provisos_ = before;
+        return {index, Sharing::launch_dependent, overlap, {}};
     }
 
     ArrayVerdict judge_plain(unsigned index, const ArrayAccesses& array) {

@@ -111,10 +111,16 @@ struct KernelAnalysis {
     /// How to compute the footprints at a launch. Meaningful if `arrays_complete`.
     FootprintFormula footprint;
     std::optional<StridedLoop> loop;
-    /// Why a grid-stride loop is split by the program's own grid, and not as a `loop`.
+    /// Why a grid-stride loop is split by the program's own grid. If `loop` is set too, that serves
+    /// only the launches whose footprints turn out not to meet.
     std::optional<Remark> loop_obstacle;
-    /// The footprints in short, for the user. Likewise.
+    /// The footprints in short, for the user. Meaningful if `arrays_complete`.
     Verdict verdict;
+    /// Set if the kernel may be split, and a thread may compute for long.
+    std::optional<WorkFormula> work;
+
+    /// Whether launches are expected to give each GPU a contiguous part of `loop`.
+    bool cuts_loop() const { return loop && !loop_obstacle; }
 };
 
 struct Options {

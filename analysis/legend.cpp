@@ -16,26 +16,12 @@ std::string at_line(const llvm::DILocation* location) {
     return line == 0 ? "" : " at line " + std::to_string(line);
 }
 
-/// The built-in variable that a term is a member of, or null.
-const char* builtin_variable(TermKind kind) {
-    switch (kind) {
-    case TermKind::thread_index:
-        return "threadIdx";
-    case TermKind::block_index:
-        return "blockIdx";
-    case TermKind::block_dim:
-        return "blockDim";
-    case TermKind::grid_dim:
-        return "gridDim";
-    default:
-        return nullptr;
-    }
-}
-
 std::string meaning_of_opaque(const Term& term) {
     const auto* source =
         llvm::dyn_cast<llvm::Instruction>(static_cast<const llvm::Value*>(term.source));
     if (!source) return "a value that is not followed";
+    if (llvm::isa<llvm::FreezeInst>(source))
+        return "an undefined value" + at_line(source->getDebugLoc());
     if (llvm::isa<llvm::LoadInst>(source))
         return "the value loaded" + at_line(source->getDebugLoc());
     if (!llvm::isa<llvm::PHINode>(source))
@@ -77,7 +63,7 @@ private:
     std::string formula(const Polynomial& value) {
         const Polynomial expanded = expand(value);
         return to_string(expanded, [this](TermId id) {
-            if (builtin_variable(terms_[id].kind)) return meaning(terms_[id]);
+            if (const auto builtin = builtin_name(terms_[id])) return *builtin;
             mention(id);
             return names_.of(id);
         });
@@ -106,8 +92,7 @@ private:
     }
 
     std::string meaning(const Term& term) {
-        if (const char* variable = builtin_variable(term.kind))
-            return std::string(variable) + "." + "xyz"[term.index];
+        if (const auto builtin = builtin_name(term)) return *builtin;
         switch (term.kind) {
         case TermKind::counter:
             return (term.is_last ? "the last iteration of the loop" : "the iteration of the loop") +

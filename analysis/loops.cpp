@@ -133,6 +133,14 @@ void Symbolic::bound_counter(const Scope* scope) {
     terms_[scope->counter].bound = std::move(best);
 }
 
+std::optional<TripBound> Symbolic::trip_bound(const llvm::Loop& loop) {
+    const Scope* scope = scope_of(&loop, nullptr, Iteration::current);
+    const std::optional<Bound>& bound = terms_[scope->counter].bound;
+    if (!bound || !terms_.is_predictable(bound->upper)) return std::nullopt;
+    const auto is_irregular = [&](ConditionId test) { return !linear_test(test, scope->counter); };
+    return TripBound{bound->upper, llvm::any_of(terms_.conjuncts(goes_on(scope)), is_irregular)};
+}
+
 /// Adds what it takes for the iteration to run. That is exact if each of the loop's tests, once
 /// false, stays false: then passing it now, or one iteration ago, implies all the earlier ones.
 void Symbolic::add_iteration_guard(const Scope* scope, Guard& guard) {

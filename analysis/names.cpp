@@ -17,6 +17,24 @@ std::string identifier(const std::string& text) {
     return result.empty() || std::isdigit(result.front()) ? "v" + result : result;
 }
 
+std::optional<std::string> builtin_name(const Term& term) {
+    const auto member_of = [&term](const std::string& name) {
+        return name + "." + "xyz"[term.index];
+    };
+    switch (term.kind) {
+    case TermKind::thread_index:
+        return member_of("threadIdx");
+    case TermKind::block_index:
+        return member_of("blockIdx");
+    case TermKind::block_dim:
+        return member_of("blockDim");
+    case TermKind::grid_dim:
+        return member_of("gridDim");
+    default:
+        return std::nullopt;
+    }
+}
+
 std::string to_string(Int value) {
     if (value < 0) return "-" + to_string(-value);
     const std::string last(1, static_cast<char>('0' + value % 10));
@@ -28,7 +46,8 @@ Names::Names(const TermTable& terms) : terms_(terms) {
     // `int_` becomes.
     std::istringstream reserved(
         "and or not xor min max mod floor ceil floord ceild exists true false implies rat infty "
-        "infinity nan gp launch footprint gpupart alignas alignof asm auto bool break case catch "
+        "infinity nan gp launch whole footprint gpupart "
+        "alignas alignof asm auto bool break case catch "
         "char class concept const continue default delete do double else enum explicit export "
         "extern float for friend goto if inline int long mutable namespace new operator private "
         "protected public register requires return short signed sizeof static struct switch "

@@ -33,6 +33,9 @@ private:
 /// `text` with all that cannot be in an identifier replaced: "v.in[1]" gives "v_in_1".
 std::string identifier(const std::string& text);
 
+/// "threadIdx.x", if the term is a member of a built-in variable.
+std::optional<std::string> builtin_name(const Term& term);
+
 std::string to_string(Int value);
 std::string to_string(const Polynomial& value, const std::function<std::string(TermId)>& name_of);
 

@@ -13,7 +13,6 @@
 namespace llvm {
 class Argument;
 class GlobalVariable;
-class LoadInst;
 class Value;
 }  // namespace llvm
 

@@ -25,6 +25,7 @@
 #include "analysis/kernel_analysis.h"
 #include "analysis/parameters.h"
 #include "analysis/references.h"
+#include "analysis/undefined.h"
 #include "analysis/unroll.h"
 
 namespace gpupart::analysis {
@@ -55,6 +56,7 @@ public:
     void run(Pass pass, llvm::Function& function) {
         pass.run(function, analyses_);
         analyses_.clear();
+        freeze_undefined_operands(function);
     }
 
     bool unroll_a_loop(llvm::Function& kernel) {
@@ -104,6 +106,7 @@ void inline_calls(llvm::Function& kernel) {
             kernel.addFnAttr(too_large_attribute);
             return;
         }
+        freeze_undefined_operands(*call);
         llvm::InlineFunctionInfo info;
         if (!llvm::InlineFunction(*call, info).isSuccess()) continue;
         callers.push_back(callee);
@@ -193,6 +196,7 @@ void prepare_kernel(llvm::Function& kernel, Passes& passes) {
     passes.run(llvm::EarlyCSEPass(), kernel);
     llvm::removeUnreachableBlocks(kernel);
     passes.run(llvm::LoopSimplifyPass(), kernel);
+    thaw_defined_values(kernel);
 }
 
 }  // namespace
@@ -217,9 +221,12 @@ bool is_too_large(const llvm::Function& kernel) {
 
 void prepare_module(llvm::Module& module) {
     Passes passes;
-    // Promoted callees are a fraction of their size, which matters once they are copied.
-    for (llvm::Function& function : module)
-        if (!function.isDeclaration()) passes.run(llvm::PromotePass(), function);
+    for (llvm::Function& function : module) {
+        if (function.isDeclaration()) continue;
+        freeze_partial_operations(function);
+        // Promoted callees are a fraction of their size, which matters once they are copied.
+        passes.run(llvm::PromotePass(), function);
+    }
     for (llvm::Function& function : module)
         if (is_kernel(function)) prepare_kernel(function, passes);
 }

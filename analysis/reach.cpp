@@ -39,8 +39,7 @@ private:
         Extent extent{uniform(subscript.stride), subscript.varying, {}, {}};
         for (const bool is_upper : {false, true}) {
             for (const Limit& limit : is_upper ? interval.upper : interval.lower) {
-                // A limit that far off comes from the range of a type.
-                if (magnitude(limit.numerator.constant_part()) > signed_range(31).hi) continue;
+                if (limit.is_far()) continue;
                 if (const auto end = bounds_.bound(limit, is_upper, provisos_))
                     (is_upper ? extent.upper : extent.lower)
                         .push_back(*end + uniform(subscript.shift));
@@ -142,7 +141,10 @@ private:
     bool nest(Slab& slab, std::size_t along) const {
         const llvm::ArrayRef<Extent> extents = reach_.extents;
         llvm::ArrayRef<Extent> inner = extents.drop_front(along + 1);
-        Polynomial first = offset_, last = offset_ + Int(size_ - 1);
+        Polynomial first = offset_, row_bytes;
+        for (const Extent& extent : extents.take_front(along))
+            row_bytes = take_out_rows(first, extent.stride);
+        Polynomial last = first + Int(size_ - 1);
         for (const Extent& extent : inner) {
             const auto lower = end_of(extent, false), upper = end_of(extent, true);
             if (!lower || !upper) return false;
@@ -154,7 +156,17 @@ private:
         slab.lo += slab.parts.is_reversed ? -after : before;
         slab.hi += slab.parts.is_reversed ? -before : after;
         name_unit(slab, extents.take_front(along), inner);
-        return along == 0 || fits(slab, extents[along - 1].stride);
+        return along == 0 || fits(slab, row_bytes);
+    }
+
+    /// In `f[(2 * y + 1) * n + x]` the offset is half the stride of y, and no shift of the column.
+    /// This takes such whole rows out of an offset, and returns the size of one.
+    static Polynomial take_out_rows(Polynomial& offset, const Polynomial& stride) {
+        if (stride.degree() == 0) return stride;
+        const auto [rows, rest] = divide(offset, stride.primitive());
+        if (!rows.as_constant()) return stride;
+        offset = rest;
+        return stride.primitive() * gcd(stride.content(), rows.constant_part());
     }
 
     /// A stride that is made of the block's size is a tile's, and its halo is one of elements.

@@ -48,6 +48,10 @@ const char* function_for(const Instruction& operation) {
 
 }  // namespace
 
+std::optional<Polynomial> Symbolic::real_at(const llvm::Value* value, const Instruction& user) {
+    return real(value, scope_of(loops_.getLoopFor(user.getParent()), nullptr, Iteration::current));
+}
+
 std::optional<Polynomial> Symbolic::real(const llvm::Value* value, const Scope* scope) {
     const llvm::SaveAndRestore budget(real_operations_, 0U);
     return real_part(value, scope);
@@ -58,18 +62,11 @@ std::optional<Polynomial> Symbolic::real_part(const llvm::Value* value, const Sc
     if (!ieee_floats_ || ++real_operations_ > max_operations ||
         !(is_float || value->getType()->isDoubleTy()))
         return std::nullopt;
-    const auto make = [this](const char* function, std::vector<Polynomial> operands,
-                             std::uint64_t payload = 0) {
-        Term term{TermKind::real, std::move(operands)};
-        term.function = function;
-        term.offset = payload;
-        return terms_.intern(std::move(term));
-    };
 
     if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value)) {
         if (!constant->getValue().isFinite()) return std::nullopt;
-        return make("constant", {},
-                    llvm::bit_cast<std::uint64_t>(constant->getValue().convertToDouble()));
+        return terms_.real("constant", {},
+                           llvm::bit_cast<std::uint64_t>(constant->getValue().convertToDouble()));
     }
     if (auto parameter = argument(value)) return parameter;
     const auto* operation = llvm::dyn_cast<Instruction>(value);
@@ -82,7 +79,7 @@ std::optional<Polynomial> Symbolic::real_part(const llvm::Value* value, const Sc
                                        ? this->value(input, scope)
                                        : unsigned_value(input, scope);
         if (!terms_.is_uniform(integer)) return std::nullopt;
-        return make(is_float ? "integer_to_float" : "integer_to_double", {integer});
+        return terms_.real(is_float ? "integer_to_float" : "integer_to_double", {integer});
     }
 
     const bool is_cast = llvm::isa<llvm::FPExtInst, llvm::FPTruncInst>(operation);
@@ -95,8 +92,8 @@ std::optional<Polynomial> Symbolic::real_part(const llvm::Value* value, const Sc
         if (!input) return std::nullopt;
         operands.push_back(*input);
     }
-    const Polynomial exact = is_cast ? operands.front() : make(function, operands);
-    return is_float ? make("to_float", {exact}) : exact;
+    const Polynomial exact = is_cast ? operands.front() : terms_.real(function, operands);
+    return is_float ? terms_.real("to_float", {exact}) : exact;
 }
 
 }  // namespace gpupart::analysis

@@ -76,6 +76,10 @@ constexpr Wording wordings[] = {
     {Cause::opaque_subscript, "opaque-subscript",
      "the subscript of this {} comes from floating point, another thread or an intrinsic",
      assume_advice},
+    {Cause::undefined_subscript, "undefined-subscript",
+     "the subscript of this {} comes from a value that C++ leaves undefined",
+     "initialise its variables, and look for a shift by the width of its type or a division by "
+     "zero"},
     {Cause::open_loop, "open-loop",
      "the subscript of this {} grows in a loop whose end depends on data", assume_advice},
     {Cause::unknown_offset, "unknown-offset", "the pointer of this {} is not followed",

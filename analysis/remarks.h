@@ -40,6 +40,7 @@ enum class Cause {
     loaded_subscript,
     loop_subscript,
     opaque_subscript,
+    undefined_subscript,
     open_loop,
     unknown_offset,
     irreducible_flow,

@@ -8,8 +8,6 @@ namespace {
 
 /// Narrower integers are there to wrap, as often as not.
 constexpr unsigned min_index_bits = 24;
-/// Sizes are smaller than this, or even; the multipliers of hashes are large and odd.
-constexpr Int max_odd_factor = Int(1) << 16;
 
 std::size_t count_varying(const Polynomial& value, const TermTable& terms) {
     const VaryingParts parts = terms.varying_parts(value);
@@ -95,8 +93,7 @@ bool Resolver::looks_like_index(const Polynomial& value) const {
             return is_wrap(terms_[id]) && terms_[id].bits >= min_index_bits;
         });
         const bool is_size =
-            magnitude(factor) < (Int(1) << 29) &&
-            (magnitude(factor) < max_odd_factor || factor % 2 == 0 || monomial.empty());
+            magnitude(factor) < (Int(1) << 29) && (!is_hash_factor(factor) || monomial.empty());
         return varying <= 1 && is_size && !has_hash;
     });
 }
@@ -153,8 +150,8 @@ Polynomial Resolver::resolve_division(TermKind kind, const Polynomial& dividend,
     return floor_division(kind, dividend, divisor);
 }
 
-/// Gives nested divisions by positive divisors one form: x / a / b is x / ab, and x % ab % a is x %
-/// a.
+/// Gives nested divisions by positive divisors one form:
+/// x / a / b is x / ab, and x % ab % a is x % a.
 Polynomial Resolver::floor_division(TermKind kind, const Polynomial& dividend,
                                     const Polynomial& divisor) {
     if (const auto id = dividend.as_term();

@@ -6,16 +6,17 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "analysis/accesses.h"
 #include "analysis/grid_flow.h"
 #include "analysis/independence.h"
 #include "analysis/parameters.h"
 #include "analysis/polynomial.h"
 #include "analysis/remarks.h"
+#include "analysis/stage_order.h"
 
 namespace gpupart::analysis {
 namespace {
 
-using llvm::BasicBlock;
 using llvm::Instruction;
 using llvm::Loop;
 
@@ -27,17 +28,45 @@ void flatten_grid(llvm::Function& kernel) {
                 read->replaceAllUsesWith(llvm::ConstantInt::get(read->getType(), value));
 }
 
-/// Ends the kernel after the first iteration of its outermost loop.
-void keep_first_iterations(llvm::Function& kernel) {
-    const llvm::DominatorTree dominators(kernel);
-    const llvm::LoopInfo loops(dominators);
-    BasicBlock* end = BasicBlock::Create(kernel.getContext(), "", &kernel);
-    llvm::ReturnInst::Create(kernel.getContext(), end);
-    for (const Loop* loop : loops) {
-        BasicBlock* latch = loop->getLoopLatch();
-        loop->getHeader()->removePredecessor(latch);
-        latch->getTerminator()->replaceSuccessorWith(loop->getHeader(), end);
+/// A covering grid is cut only along its loop, so inner loops along other axes stay whole.
+KernelAnalysis analyze_covered(llvm::Function& kernel, const Options& options) {
+    return analyze_accesses(kernel, options, Combs::fill);
+}
+
+/// The footprint of each stage, with the gates of the others shut.
+std::vector<FootprintFormula> stage_footprints(llvm::Function& kernel, const Options& options,
+                                               llvm::ArrayRef<Stage> stages) {
+    std::vector<llvm::Value*> tests;
+    for (const Stage& stage : stages) {
+        tests.push_back(stage.gate.branch->getCondition());
+        force(stage.gate, false);
     }
+    std::vector<FootprintFormula> footprints;
+    for (const auto& [stage, test] : llvm::zip(stages, tests)) {
+        stage.gate.branch->setCondition(test);
+        footprints.push_back(analyze_covered(kernel, options).footprint);
+        force(stage.gate, false);
+    }
+    return footprints;
+}
+
+/// The runtime keeps the program's grid if iterations on different devices may write the same
+/// bytes: two of them might be one thread's, and the later must win.
+std::optional<Remark> likely_conflict(const StridedLoop& loop) {
+    for (const Cut& cut : loop.covered->verdict.cuts) {
+        for (const ArrayVerdict& array : cut.arrays) {
+            if (cut.axis != loop.axis || array.sharing != Sharing::reconciled) continue;
+            Remark remark =
+                loop_obstacle("two iterations of one thread may write the same element of " +
+                                  quoted(loop.covered->arrays[array.array].name),
+                              loop.where);
+            remark.advice =
+                "launch a thread for each iteration, or write with an atomic whose result is not "
+                "used";
+            return remark;
+        }
+    }
+    return std::nullopt;
 }
 
 bool have_same_arrays(const KernelAnalysis& a, const KernelAnalysis& b) {
@@ -47,8 +76,7 @@ bool have_same_arrays(const KernelAnalysis& a, const KernelAnalysis& b) {
 
 }  // namespace
 
-void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result,
-                       llvm::function_ref<KernelAnalysis(llvm::Function&)> analyze) {
+void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result) {
     StridedLoop found;
     std::vector<unsigned> axes;
     const llvm::DominatorTree dominators(kernel);
@@ -67,22 +95,31 @@ void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAna
     llvm::Function& copy = *llvm::CloneFunction(&kernel, copies);
     const llvm::scope_exit erase([&copy] { copy.eraseFromParent(); });
     if (is_flat) flatten_grid(copy);
+    Independence proof;
     try {
         auto outcome = prove_independence(copy, options, found.axis, is_flat);
         if (auto* obstacle = std::get_if<Remark>(&outcome)) {
             result.loop_obstacle = std::move(*obstacle);
             return;
         }
-        found.covering = std::move(std::get<CoveringFormula>(outcome));
+        proof = std::move(std::get<Independence>(outcome));
     } catch (const TooComplex&) {
         return;
     }
-    keep_first_iterations(copy);
-    found.covered = std::make_shared<KernelAnalysis>(analyze(copy));
+    // With the guards open, what is read before the stages is in the footprint of every block.
+    for (const Gate& guard : proof.guards) force(guard, true);
+    const bool in_a_row = run_in_a_row(proof.stages);
+    for (const Stage& stage : proof.stages)
+        if (stage.latch) keep_first_iteration(stage);
+    found.covered = std::make_shared<KernelAnalysis>(analyze_covered(copy, options));
+    if (found.covered->refusal || !have_same_arrays(result, *found.covered)) return;
+
+    found.covering = std::move(proof.covering);
+    if (in_a_row) found.covering.stages = stage_footprints(copy, options, proof.stages);
     for (const llvm::Argument& parameter : kernel.args())
         if (is_unchanged_struct(parameter)) found.unchanged_structs.insert(parameter.getArgNo());
-    if (!found.covered->refusal && have_same_arrays(result, *found.covered))
-        result.loop = std::move(found);
+    result.loop_obstacle = likely_conflict(found);
+    result.loop = std::move(found);
 }
 
 }  // namespace gpupart::analysis

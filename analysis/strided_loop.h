@@ -1,19 +1,16 @@
-// Finds a kernel's grid-stride loop, and the kernel's footprints under a grid that covers it.
+// Finds a kernel's grid-stride loops, and the kernel's footprints under a grid that covers them.
 //
 // Both the proof (independence.h) and those footprints work on a copy of the kernel. For the
-// footprints its loop ends after one iteration, so they are as tight as those of a kernel that was
+// footprints its loops end after one iteration, so they are as tight as those of a kernel that was
 // written with a thread for each element.
 #pragma once
-
-#include <llvm/ADT/STLFunctionalExtras.h>
 
 #include "analysis/kernel_analysis.h"
 
 namespace gpupart::analysis {
 
 /// Sets `result.loop` or `result.loop_obstacle` if the kernel, which has no refusal, strides over
-/// its grid. `analyze` gives the accesses of a kernel.
-void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result,
-                       llvm::function_ref<KernelAnalysis(llvm::Function&)> analyze);
+/// its grid.
+void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result);
 
 }  // namespace gpupart::analysis

@@ -9,7 +9,6 @@
 #pragma once
 
 #include <set>
-#include <tuple>
 #include <vector>
 
 #include "analysis/terms.h"

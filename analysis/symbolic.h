@@ -36,6 +36,11 @@ struct PointerSource {
     bool is_start;  ///< False if it may lie anywhere in its array.
 };
 
+struct TripBound {
+    Polynomial most;
+    bool may_leave_early;  ///< By a test that the bound does not come from.
+};
+
 class Symbolic {
 public:
     Symbolic(llvm::Function& kernel, const PointerTracer& pointers, bool ieee_floats,
@@ -45,12 +50,18 @@ public:
     bool has_regular_loops() const { return has_regular_loops_; }
 
     Polynomial value_at(const llvm::Value* value, const llvm::Instruction& user);
+    /// A term for a floating-point expression of launch values.
+    std::optional<Polynomial> real_at(const llvm::Value* value, const llvm::Instruction& user);
     Guard guard_of(const llvm::Instruction& instruction);
     PointerSource source_of(TermId pointer) const { return pointer_sources_.at(pointer); }
     /// Whether an address is known only modulo 2^64, as that of `a[hash - hash / n * n]` is.
     bool may_wrap(const Polynomial& address) const;
     /// Why an opaque term is not followed.
     Cause cause_of(TermId opaque) const;
+
+    const llvm::LoopInfo& loops() const { return loops_; }
+    /// How often one of `loops()` goes round at most, if none of its arithmetic wraps.
+    std::optional<TripBound> trip_bound(const llvm::Loop& loop);
 
 private:
     enum class Iteration {
@@ -89,6 +100,7 @@ private:
 
     // values.cpp
     Polynomial value(const llvm::Value* value, const Scope* scope);
+    Polynomial signed_value(const llvm::Value* value, const Scope* scope);
     Polynomial unsigned_value(const llvm::Value* value, const Scope* scope);
     ConditionId condition(const llvm::Value* value, const Scope* scope);
     Polynomial evaluate(const llvm::Value* value, const Scope* scope);

@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t max_terms = 50000;
 /// A term within this is as good as bounded by launch values: a loaded byte, a lane, a masked hash.
 constexpr Int small_range = 65536;
+constexpr Int min_hash_factor = Int(1) << 16;
 
 struct Operation {
     TermKind kind;
@@ -44,6 +45,8 @@ bool fits(Range value, Range limits) { return within(value, limits.lo, limits.hi
 
 Range signed_range(unsigned bits) { return {-(Int(1) << (bits - 1)), (Int(1) << (bits - 1)) - 1}; }
 Range unsigned_range(unsigned bits) { return {0, (Int(1) << bits) - 1}; }
+
+bool is_hash_factor(Int factor) { return magnitude(factor) >= min_hash_factor && factor % 2 != 0; }
 
 bool is_quotient(const Term& term) {
     return term.kind == TermKind::quotient || term.kind == TermKind::floor_quotient;
@@ -217,6 +220,20 @@ Polynomial TermTable::wrap(const Polynomial& value, unsigned bits, bool is_signe
 
     Term term{is_signed ? TermKind::as_signed : TermKind::as_unsigned, {std::move(low)}};
     term.bits = bits;
+    return intern(std::move(term));
+}
+
+TermId TermTable::real(const char* function, std::vector<Polynomial> operands,
+                       std::uint64_t payload) {
+    Term term{TermKind::real, std::move(operands)};
+    term.function = function;
+    term.offset = payload;
+    return intern(std::move(term));
+}
+
+TermId TermTable::to_integer(const Polynomial& real, Range limits) {
+    Term term{TermKind::to_integer, {real, limits.lo, limits.hi}};
+    term.range = limits;
     return intern(std::move(term));
 }
 

@@ -156,6 +156,9 @@ public:
     Polynomial wrap(const Polynomial& value, unsigned bits, bool is_signed);
     /// The simplest polynomial with the same low `bits` bits.
     Polynomial modulo(const Polynomial& value, unsigned bits) const;
+    /// `function` is the evaluator's, or "constant" for the double with the bits `payload`.
+    TermId real(const char* function, std::vector<Polynomial> operands, std::uint64_t payload = 0);
+    TermId to_integer(const Polynomial& real, Range limits);
     TermId named(const Polynomial& value, const std::string& name = {});
 
     ConditionId compare(ConditionKind kind, const Polynomial& value);
@@ -214,6 +217,8 @@ private:
 
 Range signed_range(unsigned bits);
 Range unsigned_range(unsigned bits);
+/// Sizes are small or even; the multipliers of hashes are large and odd.
+bool is_hash_factor(Int factor);
 bool is_quotient(const Term& term);
 bool is_remainder(const Term& term);
 bool rounds_down(const Term& division);

@@ -28,6 +28,18 @@ bool is_low_mask(const Polynomial& mask, const TermTable& terms) {
     return term && terms[*term].kind == TermKind::power_of_two;
 }
 
+bool has_hash_factor(const Polynomial& value) {
+    return llvm::any_of(value.summands(), [](const auto& summand) {
+        return !summand.first.empty() && is_hash_factor(summand.second);
+    });
+}
+
+bool is_hash(const Polynomial& value, const TermTable& terms) {
+    return has_hash_factor(value) || llvm::any_of(terms.closure(value), [&](TermId id) {
+               return llvm::any_of(terms[id].operands, has_hash_factor);
+           });
+}
+
 }  // namespace
 
 unsigned bits_of(const Value* value) {
@@ -57,8 +69,17 @@ Polynomial Symbolic::value(const Value* value, const Scope* scope) {
     return values_.try_emplace({value, scope}, result).first->second;
 }
 
-Polynomial Symbolic::unsigned_value(const Value* value, const Scope* scope) {
+/// For an operation that looks at the high bits. Signed overflow is undefined, but people write
+/// hashes with it, and on a GPU they wrap.
+Polynomial Symbolic::signed_value(const Value* value, const Scope* scope) {
     Polynomial result = this->value(value, scope);
+    if (value->getType()->isPointerTy() || bits_of(value) == 1 || !is_hash(result, terms_))
+        return result;
+    return terms_.wrap(result, bits_of(value), true);
+}
+
+Polynomial Symbolic::unsigned_value(const Value* value, const Scope* scope) {
+    Polynomial result = signed_value(value, scope);
     if (bits_of(value) == 1) return -result;
     if (value->getType()->isPointerTy() || terms_.range(result).lo >= 0) return result;
     return terms_.wrap(result, bits_of(value), false);
@@ -92,8 +113,8 @@ TermId Symbolic::opaque(const Value* value, const Scope* scope, std::optional<Ra
 
 Cause Symbolic::cause_of(TermId opaque) const {
     const auto* value = static_cast<const Value*>(terms_[opaque].source);
-    if (llvm::isa<llvm::LoadInst>(value)) return Cause::loaded_subscript;
-    if (llvm::isa<llvm::AtomicRMWInst>(value)) return Cause::loaded_subscript;
+    if (llvm::isa<llvm::LoadInst, llvm::AtomicRMWInst>(value)) return Cause::loaded_subscript;
+    if (llvm::isa<llvm::FreezeInst, llvm::UndefValue>(value)) return Cause::undefined_subscript;
     return llvm::isa<llvm::PHINode>(value) ? Cause::loop_subscript : Cause::opaque_subscript;
 }
 
@@ -189,9 +210,7 @@ std::optional<Polynomial> Symbolic::operation(const llvm::Operator& operation, c
         if (!input || bits < 32) return std::nullopt;
         const Range limits =
             opcode == Instruction::FPToSI ? signed_range(bits) : unsigned_range(bits);
-        Term term{TermKind::to_integer, {*input, limits.lo, limits.hi}};
-        term.range = limits;
-        return fit(terms_.intern(std::move(term)), bits, false);
+        return fit(terms_.to_integer(*input, limits), bits, false);
     }
     default:
         return arithmetic(operation, scope);
@@ -208,6 +227,7 @@ std::optional<Polynomial> Symbolic::arithmetic(const llvm::Operator& operation,
     const auto as_unsigned = [&](unsigned i) {
         return unsigned_value(operation.getOperand(i), scope);
     };
+    const auto dividend = [&] { return signed_value(operation.getOperand(0), scope); };
     const auto power = [&] { return terms_.apply(TermKind::power_of_two, {b}); };
     const auto* flags = llvm::dyn_cast<llvm::OverflowingBinaryOperator>(&operation);
     // Signed overflow is undefined, so a program that has an answer does not depend on it.
@@ -224,11 +244,11 @@ std::optional<Polynomial> Symbolic::arithmetic(const llvm::Operator& operation,
     case Instruction::Shl:
         return fit(low(a) * power(), bits, cannot_wrap);
     case Instruction::SDiv:
-        return terms_.apply(TermKind::quotient, {a, b});
+        return terms_.apply(TermKind::quotient, {dividend(), b});
     case Instruction::SRem:
-        return terms_.apply(TermKind::remainder, {a, b});
+        return terms_.apply(TermKind::remainder, {dividend(), b});
     case Instruction::AShr:
-        return terms_.apply(TermKind::floor_quotient, {a, power()});
+        return terms_.apply(TermKind::floor_quotient, {dividend(), power()});
     case Instruction::LShr:
         return fit(terms_.apply(TermKind::floor_quotient, {as_unsigned(0), power()}), bits, false);
     case Instruction::UDiv:
@@ -286,7 +306,7 @@ bool Symbolic::may_wrap(const Polynomial& address) const {
 ConditionId Symbolic::comparison(const llvm::ICmpInst& compare, const Scope* scope) {
     const auto side = [&](unsigned i) {
         const Value* operand = compare.getOperand(i);
-        return compare.isUnsigned() ? unsigned_value(operand, scope) : value(operand, scope);
+        return compare.isUnsigned() ? unsigned_value(operand, scope) : signed_value(operand, scope);
     };
     const Polynomial a = side(0);
     const Polynomial b = side(1);
@@ -332,7 +352,7 @@ std::optional<Polynomial> Symbolic::call(const llvm::CallBase& call, const Scope
     name.consume_front("ll");
     const auto operand = [&](unsigned i) {
         const Value* argument = call.getArgOperand(i);
-        return is_unsigned ? unsigned_value(argument, scope) : value(argument, scope);
+        return is_unsigned ? unsigned_value(argument, scope) : signed_value(argument, scope);
     };
     if (is({"expect"})) return operand(0);
     if (is({"min", "smin", "max", "smax"})) {

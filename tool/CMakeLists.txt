@@ -21,6 +21,7 @@ add_library(gpupart_tool STATIC
   driver/symbols.cpp
   driver/system.cpp
   driver/translate.cpp
+  expression_code.cpp
   footprint_code.cpp
   frontend/block_loop.cpp
   frontend/clone_text.cpp
@@ -33,6 +34,7 @@ add_library(gpupart_tool STATIC
   frontend/host_names.cpp
   frontend/kernels.cpp
   frontend/lambdas.cpp
+  frontend/missing_returns.cpp
   frontend/names.cpp
   frontend/nvcc_macros.cpp
   frontend/user_source.cpp
@@ -41,8 +43,8 @@ add_library(gpupart_tool STATIC
   report/remarks.cpp
   report/verdict.cpp
   rewrite/flatten.cpp
-  rewrite/notes.cpp
   rewrite/output.cpp
+  rewrite/registration.cpp
   rewrite/text.cpp)
 target_link_libraries(gpupart_tool PUBLIC gpupart_analysis gpupart_clang)
 set_property(SOURCE driver/installation.cpp PROPERTY COMPILE_DEFINITIONS

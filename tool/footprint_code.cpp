@@ -1,84 +1,22 @@
 #include "tool/footprint_code.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 #include <sstream>
 #include <vector>
 
-#include "tool/rewrite/text.h"
+#include "tool/expression_code.h"
 
 namespace gpupart::tool {
 namespace {
 
 using analysis::AccessKind;
 using analysis::Expression;
+using llvm::join;
 
 constexpr std::size_t line_width = 100;
 constexpr std::size_t max_maps_shown = 12;
-
-std::string print(const Expression& expression);
-
-std::string join(const std::vector<std::string>& parts, const std::string& separator) {
-    std::string result;
-    for (const std::string& part : parts) result += (&part == parts.data() ? "" : separator) + part;
-    return result;
-}
-
-std::vector<std::string> print_each(const std::vector<Expression>& expressions) {
-    std::vector<std::string> result(expressions.size());
-    std::transform(expressions.begin(), expressions.end(), result.begin(), print);
-    return result;
-}
-
-/// Higher binds tighter.
-int precedence(const Expression& expression) {
-    const std::string& symbol = expression.text;
-    if (expression.kind != Expression::Kind::operation) return 8;
-    if (expression.operands.size() == 1) return 7;
-    if (symbol == "*") return 6;
-    if (symbol == "+" || symbol == "-") return 5;
-    if (symbol == "<<") return 4;
-    if (symbol == "&&" || symbol == "||") return 2;
-    return symbol == "?" ? 1 : 3;
-}
-
-std::string print_above(const Expression& expression, int level) {
-    return precedence(expression) > level ? print(expression) : "(" + print(expression) + ")";
-}
-
-std::string print_operation(const Expression& operation) {
-    const std::vector<Expression>& operands = operation.operands;
-    const int level = precedence(operation);
-    if (operands.size() == 1) return operation.text + print_above(operands[0], level);
-    if (operands.size() == 3)
-        return print_above(operands[0], level) + " ? " + print_above(operands[1], level) + " : " +
-               print_above(operands[2], level);
-    // Compilers warn of && inside || without parentheses.
-    const bool chains = level != 2 || operands[0].text == operation.text;
-    return print_above(operands[0], chains ? level - 1 : level) + " " + operation.text + " " +
-           print_above(operands[1], level);
-}
-
-std::string print(const Expression& expression) {
-    const std::vector<Expression>& operands = expression.operands;
-    switch (expression.kind) {
-    case Expression::Kind::launch_value:
-        return "launch." + expression.text;
-    case Expression::Kind::argument:
-        return "launch.argument<" + expression.text + ">(" + print(operands[0]) +
-               (operands[1].text == "0" ? "" : ", " + print(operands[1])) + ")";
-    case Expression::Kind::constant:
-        return string_literal(expression.text);
-    case Expression::Kind::library:
-        return "gp::" + expression.text +
-               (operands.empty() ? "" : "(" + join(print_each(operands), ", ") + ")");
-    case Expression::Kind::member:
-        return print_above(operands[0], 7) + "." + expression.text;
-    case Expression::Kind::operation:
-        return print_operation(expression);
-    default:
-        return expression.text;
-    }
-}
 
 std::string name_of(AccessKind kind) {
     switch (kind) {
@@ -108,40 +46,73 @@ const char* name_of(analysis::Definition::Type type) {
 
 class Printer {
 public:
-    std::string function(const analysis::KernelAnalysis& kernel, const std::string& name) {
-        const analysis::FootprintFormula& formula = kernel.footprint;
-        for (const analysis::Array& array : kernel.arrays) describe(array);
-        const std::string comment = take();
-
-        indent_ = 4;
-        for (const analysis::Definition& definition : formula.definitions) define(definition);
-        for (std::size_t index = 0; index < formula.arrays.size(); index++)
-            add_array(formula.arrays[index], kernel.arrays[index].name, index);
-        const std::string body = take();
-
-        const auto has = [&body](const char* word) { return body.find(word) != std::string::npos; };
-        return comment + "static void " + name + "(const gpupart::Launch&" +
-               (reads_launch(body) ? " launch" : "") + ", gpupart::Footprint&" +
-               (has("footprint.add") ? " footprint" : "") + ") {\n" +
-               (has("gp::") ? "    namespace gp = gpupart;\n" : "") + body + "}\n";
+    std::string comment(const std::vector<analysis::Array>& arrays) {
+        for (const analysis::Array& array : arrays) describe(array);
+        return take();
     }
 
-    std::string function(const analysis::CoveringFormula& formula, const std::string& name) {
-        indent_ = 4;
-        line("namespace gp = gpupart;");
-        for (const analysis::Definition& definition : formula.definitions) define(definition);
+    std::string function(const analysis::FootprintFormula& formula, const std::string& name) {
+        begin_body(formula.definitions);
+        for (std::size_t index = 0; index < formula.arrays.size(); index++)
+            add_array(formula.arrays[index], index);
+        const std::string body = take();
+        const bool adds = body.find("footprint.add") != std::string::npos;
+        return "static void " + name + "(" + launch_parameter(body) + ", gpupart::Footprint&" +
+               (adds ? " footprint" : "") + ")" + in_braces(body);
+    }
+
+    std::string function(const analysis::CoveringFormula& formula, const std::string& name,
+                         const std::vector<std::string>& stages) {
+        begin_body(formula.definitions);
         if (!formula.conditions.empty())
             list("if (!(", print_each(formula.conditions), " &&", ")) return 0;", 6);
-        line("return static_cast<unsigned>(gp::Int(" + print(formula.blocks) + "));");
+        const std::string blocks = "static_cast<unsigned>(gp::Int(" + print(formula.blocks) + "))";
+        std::vector<std::string> arrays;
+        arrays.reserve(formula.arrays.size());
+        for (const analysis::StagedArrayFormula& array : formula.arrays)
+            arrays.push_back("{" + std::to_string(array.array) + ", " +
+                             std::to_string(array.parameter) + ", " + std::to_string(array.offset) +
+                             ", " + print(array.in_step) + "}");
+        if (stages.empty())
+            line("return " + blocks + ";");
+        else
+            list("return gp::covering_for_stages(",
+                 {std::string("launch, &gp::Dim3::") + "xyz"[formula.axis], blocks,
+                  "{" + join(stages, ", ") + "}", "{" + join(arrays, ", ") + "}"},
+                 ",", ");", 4);
         const std::string body = take();
-        return "static unsigned " + name + "(const gpupart::Launch&" +
-               (reads_launch(body) ? " launch" : "") + ") {\n" + body + "}\n";
+        return "static unsigned " + name + "(" + launch_parameter(body) + ")" + in_braces(body);
+    }
+
+    std::string function(const analysis::WorkFormula& formula, const std::string& name) {
+        begin_body(formula.definitions);
+        line("return " + print(formula.instructions) + ";");
+        const std::string body = take();
+        const std::string head = "static double " + name + "(const gpupart::Launch&";
+        if (!reads_launch(body)) return head + ")" + in_braces(body);
+        return head + " whole)" +
+               in_braces("    const gp::Launch launch = gp::middle_block(whole);\n" + body);
     }
 
 private:
     static bool reads_launch(const std::string& body) {
         return body.find("launch.") != std::string::npos ||
                body.find("(launch,") != std::string::npos;
+    }
+
+    static std::string launch_parameter(const std::string& body) {
+        return reads_launch(body) ? "const gpupart::Launch& launch" : "const gpupart::Launch&";
+    }
+
+    static std::string in_braces(const std::string& body) {
+        const bool needs_alias = body.find("gp::") != std::string::npos;
+        return std::string(" {\n") + (needs_alias ? "    namespace gp = gpupart;\n" : "") + body +
+               "}\n";
+    }
+
+    void begin_body(const std::vector<analysis::Definition>& definitions) {
+        indent_ = 4;
+        for (const analysis::Definition& definition : definitions) define(definition);
     }
 
     std::string take() {
@@ -190,11 +161,10 @@ private:
         line(text);
     }
 
-    void add_array(const analysis::ArrayFormula& array, const std::string& name,
-                   std::size_t index) {
+    void add_array(const analysis::ArrayFormula& array, std::size_t index) {
         if (array.whole.empty() && array.boxes.empty() && array.assumptions.empty()) return;
         line("");
-        line("// " + name);
+        line("// " + array.name);
         const std::string start = "(" + std::to_string(index) + ", gp::Access::";
         const auto add_whole = [&](AccessKind kind) {
             line("footprint.add_whole" + start + name_of(kind) + ");");
@@ -233,11 +203,24 @@ private:
 }  // namespace
 
 std::string footprint_function(const analysis::KernelAnalysis& kernel, const std::string& name) {
-    return Printer().function(kernel, name);
+    return Printer().comment(kernel.arrays) + Printer().function(kernel.footprint, name);
 }
 
 std::string covering_function(const analysis::CoveringFormula& formula, const std::string& name) {
-    return Printer().function(formula, name);
+    std::string text;
+    std::vector<std::string> stages;
+    for (const analysis::FootprintFormula& stage : formula.stages) {
+        stages.push_back(name + "_stage_" + std::to_string(stages.size() + 1));
+        text += "// The footprint of one of the loops or sections that follow each other.\n" +
+                Printer().function(stage, stages.back()) + "\n";
+    }
+    return text + "// The blocks that would leave no thread a second iteration, or 0.\n" +
+           Printer().function(formula, name, stages);
+}
+
+std::string work_function(const analysis::WorkFormula& formula, const std::string& name) {
+    return "// About how many instructions a typical thread runs.\n" +
+           Printer().function(formula, name);
 }
 
 }  // namespace gpupart::tool

@@ -12,7 +12,11 @@ namespace gpupart::tool {
 /// types, and needs only <gpupart/gpupart.h>. Requires `kernel.arrays_complete`.
 std::string footprint_function(const analysis::KernelAnalysis& kernel, const std::string& name);
 
-/// The definition of `static unsigned NAME(const gpupart::Launch&)`, for gpupart::StridedLoop.
+/// The definition of `static unsigned NAME(const gpupart::Launch&)`, for gpupart::StridedLoop,
+/// after those of any functions that it calls.
 std::string covering_function(const analysis::CoveringFormula& formula, const std::string& name);
+
+/// The definition of `static double NAME(const gpupart::Launch&)`, for gpupart::register_work.
+std::string work_function(const analysis::WorkFormula& formula, const std::string& name);
 
 }  // namespace gpupart::tool

@@ -71,6 +71,9 @@ struct ArraySource {
 /// The name that stands for a closure's type in a KernelSpelling.
 inline constexpr const char* closure_placeholder = "GpupartLambda";
 
+/// The function through which a lambda passes to have the kernels that take it registered.
+inline constexpr const char* lambda_hook = "gpupart_lambda";
+
 /// How to reach a kernel whose template arguments include the type of a lambda.
 struct LambdaKey {
     std::string site;                  ///< The gpupart::LambdaSite that the lambda is tagged with.
@@ -125,10 +128,17 @@ struct Kernel {
     }
 };
 
+/// A kernel template that the file does not instantiate, so that there is nothing to analyse.
+struct UnusedTemplate {
+    std::string name;
+    Place place;
+};
+
 struct Translation {
     std::vector<SourceFile> files;  ///< The main file first, and each header after its includer.
     std::vector<Kernel> kernels;    ///< In the order of the source.
-    std::set<std::string> macros;   ///< Those that the user defines.
+    std::vector<UnusedTemplate> unused_templates;
+    std::set<std::string> macros;        ///< Those that the user defines.
     std::set<std::string> early_macros;  ///< Of those, the ones from -D and -include.
     std::string architecture;            ///< The first that the file was parsed for.
 };

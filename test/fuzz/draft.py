@@ -87,7 +87,7 @@ class Draft:
     geometry: Geometry
     wildness: float  # From 0 to 1: scales the odds of the forms that an analysis gives up on.
     uses_struct: bool  # Some parameters are fields of one struct, `s`.
-    is_strided: bool  # All its steps are meant for the body of one grid-stride loop.
+    is_strided: bool  # All its steps are meant for the bodies of grid-stride loops.
     cuda: list[str] = field(default_factory=list)
     python: list[str] = field(default_factory=list)
     scopes: list[Scope] = field(default_factory=lambda: [Scope()])

@@ -19,6 +19,7 @@ ATTEMPTS_PER_STEP = 8
 MAX_LAUNCHES = 4
 LAUNCH_ATTEMPTS = 10
 STRIDED_SHARE = 0.4  # Of the kernels with one axis.
+STAGE_SHARE = 0.25  # Of their steps.
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,14 @@ def extended(random: Random, draft: Draft, last: bool) -> Draft:
     """The draft with one more step if a valid one is found. The last step stores."""
     for _ in range(ATTEMPTS_PER_STEP):
         candidate = draft.copy()
-        statements = Statements(random, candidate)
-        (statements.store if last else statements.step)()
-        start = len(draft.cuda)
-        if draft.is_strided and depends_on_grid(candidate.cuda[start:]) and random.random() < 0.9:
-            continue
+        if draft.is_strided and draft.sites and random.random() < STAGE_SHARE:
+            Strides(random, candidate).next_stage()
+        else:
+            statements = Statements(random, candidate)
+            (statements.store if last else statements.step)()
+            added = candidate.cuda[len(draft.cuda):]
+            if draft.is_strided and depends_on_grid(added) and random.random() < 0.9:
+                continue
         with suppress(Invalid):
             check(len(candidate.execute(draft.geometry, candidate.values).sites) == candidate.sites)
             return candidate

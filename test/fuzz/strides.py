@@ -1,11 +1,11 @@
-"""Kernels that are one grid-stride loop, whose iterations may or may not be independent."""
+"""Kernels of grid-stride loops, whose iterations may or may not be independent."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz import expressions as x
-from fuzz.draft import CONTINUE, assignment
+from fuzz.draft import CONTINUE, RETURN, assignment
 from fuzz.expressions import Expr, literal
 from fuzz.statements import Statements
 from fuzz.subscripts import built_in
@@ -16,8 +16,25 @@ def depends_on_grid(lines: Sequence[str]) -> bool:
 
 
 class Strides(Statements):
+    def next_stage(self) -> None:
+        """Ends what is open, and stores in another loop or in a section for the first threads."""
+        draft = self.draft
+        while len(draft.scopes) > 1:
+            draft.close()
+        if self.chance(0.7):
+            self.strided_prologue()
+        else:
+            first = built_in("blockIdx") * built_in("blockDim") + built_in("threadIdx")
+            index = draft.declare(self.int_type(), first, "i")
+            end = self.launch_value(self.random.choice(["small", "small", "long"]))
+            test = x.compare(index, "<", end) if self.chance(0.6) else x.compare(index, "==", 0)
+            draft.open(f"if ({test.cuda})", f"if {test.python}")
+            draft.axes = [(index, end)]
+            draft.scopes[-1] = replace(draft.scope, values=(index,), distinct=(index,))
+        self.store()
+
     def strided_prologue(self) -> None:
-        """Opens the loop. Each way to make iterations depend on each other has a small chance."""
+        """Opens a loop. Each way to make iterations depend on each other has a small chance."""
         draft, r = self.draft, self.random
         block, thread = built_in("blockIdx"), built_in("threadIdx")
         size, blocks = built_in("blockDim"), built_in("gridDim")
@@ -45,6 +62,11 @@ class Strides(Statements):
             k = draft.declare(type, base + start, "k")
             test = x.compare(k, r.choice(["<", "<", "<="]), base + length)
             steps = [assignment(k, k + stride)]
+        if self.chance(0.25):
+            guard = test if self.chance(0.6) else x.compare(k, "<", self.launch_value("long"))
+            draft.open(f"if (!({guard.cuda}))", f"if not {guard.python}")
+            draft.statement(RETURN)
+            draft.close()
         extras: list[Expr] = []
         if self.chance(0.2):
             second = draft.declare(self.int_type(), start * 2)
@@ -52,7 +74,8 @@ class Strides(Statements):
             extras.append(second)
 
         draft.offer(values=start, distinct=start)  # For any steps after the loop.
-        draft.write("unsigned sum = 1;")
+        if not draft.mentions("sum"):
+            draft.write("unsigned sum = 1;")
         draft.open_loop(r.choices(["for", "while", "do"], [8, 3, 0.5])[0], test, steps)
         index = draft.declare(self.int_type(), k - base, "i")
         draft.write(f"{'sum +=' if self.chance(0.08) else 'unsigned sum ='} {index.cuda};")

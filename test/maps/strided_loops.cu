@@ -132,23 +132,74 @@ __global__ void own_register(int* out, int n) {
     STRIDE(i, n) asm volatile("add.u32 kept, kept, 1; mov.u32 %0, kept;" : "=r"(out[i]));
 }
 
-// CHECK: this loop follows another
-__global__ void in_a_row(int* a, int* b, int lag, int n) {
-    STRIDE(i, n) a[i] = i;
-    STRIDE(i, n) b[i] = a[i + lag];
+// CHECK: :[[@LINE+2]]:{{.*}} this depends on which block runs it
+__global__ void skips_last(int* out, int n) {
+    if (int(FIRST) >= n - 1) return;
+    STRIDE(i, n) out[i] = 0;
+}
+
+// CHECK: :[[@LINE+2]]:{{.*}} this depends on which block runs it
+__global__ void skips_first(int* out, int n) {
+    if (FIRST < 1) return;
+    STRIDE(i, n) out[i] = 0;
+}
+
+// CHECK: :[[@LINE+2]]:{{.*}} this depends on which block runs it
+__global__ void asserts_first(int* out, int n) {
+    assert(int(FIRST) < n);
+    STRIDE(i, n) out[i] = 0;
+}
+
+// CHECK: :[[@LINE+2]]:{{.*}} this depends on which block runs it
+__global__ void guards_one(int* a, int* b, int n) {
+    if (int(FIRST) < n) STRIDE(i, n) a[i] = 0;
+    STRIDE(i, n) b[i] = 0;
+}
+
+// CHECK: :[[@LINE+3]]:{{.*}} this depends on which block runs it
+__global__ void marks_first(int* out, int n) {
+    int mark = 0;
+    if (blockIdx.x == 0) mark = 1;
+    STRIDE(i, n) out[i] = mark;
+}
+
+// CHECK: 'marks' passes from one iteration to the next
+__global__ void marks_in_memory(int* out, int n) {
+    int marks[8] = {};
+    if (blockIdx.x == 0) marks[n % 8] = 1;
+    STRIDE(i, n) out[i] = marks[i % 8];
+}
+
+// CHECK: :[[@LINE+3]]:{{.*}} this depends on which block runs it
+__global__ void stores_size(int* out, int* size, int n) {
+    STRIDE(i, n) out[i] = 0;
+    if (FIRST == 0) *size = gridDim.x;
+}
+
+// CHECK: :[[@LINE+3]]:{{.*}} this depends on which block runs it
+__global__ void last_block(int* out, int* done, int n) {
+    STRIDE(i, n) out[i] = 0;
+    if (blockIdx.x == gridDim.x - 1) done[threadIdx.x] = 1;
+}
+
+// CHECK: :[[@LINE+3]]:{{.*}} this access is outside its body
+__global__ void reads_between(int* a, int* b, int n) {
+    STRIDE(i, n) a[i] = 0;
+    const int first = a[threadIdx.x];
+    STRIDE(i, n) b[i] = first;
+}
+
+__device__ int cells[1024];
+
+// CHECK: other parts of the kernel might reach 'cells' in another order
+__global__ void with_variable(int* out, int n) {
+    STRIDE(i, n) cells[i] = 0;
+    STRIDE(i, n) out[i] = 0;
 }
 
 // CHECK: this loop, outside it, does not stride over the grid
 __global__ void repeats(int* a, int lag, int n) {
     for (int step = 0; step < n; step++) STRIDE(i, n) a[i] = a[i + lag];
-}
-
-// CHECK: it does not begin by comparing its index with a launch value
-__global__ void two_ends(int* out, int m, int n) {
-    if (m > 0)
-        STRIDE(i, m) out[i] = 0;
-    else
-        STRIDE(i, n) out[i] = 1;
 }
 
 // CHECK: nvcc might round this sum differently
@@ -172,6 +223,11 @@ __global__ void settled_sums(float* out, const float* p, Weights w, float c, int
     const float factor = fmaf(w.a, w.b, c * p[0]) * (p[1] + c);
     STRIDE(i, n) out[i] = factor * out[i] + (w.a * w.b + c * threadIdx.x);
 }
+
+// CHECK: 'scatters' splits along axis x{{$}}
+// CHECK: two iterations of one thread may write the same element of 'out'
+// TEXT: scatters_gpupart_loop
+__global__ void scatters(int* out, const int* to, int n) { STRIDE(i, n) out[to[i]] = i; }
 
 // CHECK: 'independent' {{.*}} a contiguous part of the grid-stride loop
 // CHECK: must write: [n] -> { [gx] -> out[gx] : gx < n }

@@ -1,6 +1,7 @@
-// Clang is given what nvcc gives every file, also when it compiles for the simulator.
+// Clang is given what nvcc gives every file, also when it compiles for the simulator. Macros that
+// nvcc accepts do not break the headers that only Clang reads.
 //
-// RUN: gpupart-nvcc --strict -c %s -o %t.o
+// RUN: gpupart-nvcc --strict -DX -DResult=1 -c %s -o %t.o
 // RUN: gpupart-nvcc --sim --strict %s -o %t
 // RUN: %check-runs --devices 2 --split hinted shifted sines counted -- %t | FileCheck %s
 // RUN: gpupart-nvcc --sim --strict -rdc=true %s -o %t

@@ -1,6 +1,7 @@
 #include "tool/frontend/declarations.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 
@@ -27,8 +28,12 @@ public:
     }
 
     bool VisitFunctionDecl(clang::FunctionDecl* function) override {
-        if (function->doesThisDeclarationHaveABody() && !function->isDependentContext()) {
+        if (!function->doesThisDeclarationHaveABody()) return true;
+        if (!function->isDependentContext()) {
             index_.instances_[&pattern_of(*function)].push_back(function);
+        } else if (function->hasAttr<clang::CUDAGlobalAttr>() &&
+                   function->getDescribedFunctionTemplate()) {
+            index_.kernel_templates_.push_back(function);
         }
         return true;
     }

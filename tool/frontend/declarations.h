@@ -31,12 +31,17 @@ public:
     llvm::ArrayRef<const clang::FunctionDecl*> instances(const clang::FunctionDecl& pattern) const;
     /// The lambdas that are written where a closure type has its location.
     llvm::ArrayRef<const clang::LambdaExpr*> lambdas_at(clang::SourceLocation location) const;
+    /// The definitions of kernel templates, in the order of the source.
+    llvm::ArrayRef<const clang::FunctionDecl*> kernel_templates() const {
+        return kernel_templates_;
+    }
 
 private:
     class Collector;
 
     llvm::DenseMap<const clang::FunctionDecl*, std::vector<const clang::FunctionDecl*>> instances_;
     llvm::DenseMap<clang::SourceLocation, std::vector<const clang::LambdaExpr*>> lambdas_;
+    std::vector<const clang::FunctionDecl*> kernel_templates_;
 };
 
 }  // namespace gpupart::tool

@@ -13,6 +13,7 @@
 #include "tool/failure.h"
 #include "tool/frontend/declarations.h"
 #include "tool/frontend/kernels.h"
+#include "tool/frontend/missing_returns.h"
 #include "tool/frontend/nvcc_macros.h"
 #include "tool/frontend/user_source.h"
 
@@ -21,7 +22,8 @@ namespace {
 
 /// The IR is wanted as Clang emits it, with names and with lines and columns. At -O0 it would be
 /// marked as not to be inlined or optimised. nvcc compiles what follows a call of a function that
-/// lacks its `return`, so Clang must not take that for unreachable.
+/// lacks its `return`, or has an uninitialised argument, so Clang must not take that for
+/// unreachable.
 constexpr const char* analysis_flags[] = {"--cuda-device-only",
                                           "-nocudalib",
                                           "-fsyntax-only",
@@ -46,6 +48,8 @@ public:
 
     bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
         if (group.isSingleDecl() && is_library_kernel(*group.getSingleDecl())) return true;
+        for (clang::Decl* declaration : group)
+            if (source_.is_users(declaration->getLocation())) add_missing_returns(*declaration);
         return MultiplexConsumer::HandleTopLevelDecl(group);
     }
 
@@ -57,8 +61,8 @@ public:
             const clang::Decl* declaration = generator.GetDeclForMangledName(name);
             return declaration && is_library_kernel(*declaration) ? nullptr : declaration;
         };
-        result_.kernels = decide_kernels(
-            {ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats});
+        decide_kernels({ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats},
+                       result_);
         result_.files = source_.files();
         result_.macros = source_.macros();
         result_.early_macros = source_.early_macros();
@@ -84,6 +88,7 @@ public:
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                           llvm::StringRef file) override {
         show_nvcc_macros(compiler.getPreprocessor(), pass_.nvcc_macros);
+        shield_forced_headers(compiler.getPreprocessor());
         source_ = std::make_unique<UserSource>(compiler.getPreprocessor());
         return std::make_unique<Consumer>(clang::CreateLLVMCodeGen(compiler, file, context_),
                                           *source_, pass_, result_);

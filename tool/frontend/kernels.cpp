@@ -54,6 +54,16 @@ public:
         return kernels;
     }
 
+    std::vector<UnusedTemplate> unused_templates() const {
+        std::vector<UnusedTemplate> unused;
+        const auto is_defined = [](const FunctionDecl* instance) { return instance->isDefined(); };
+        for (const FunctionDecl* pattern : declarations_.kernel_templates())
+            if (llvm::none_of(pattern->getDescribedFunctionTemplate()->specializations(),
+                              is_defined))
+                unused.push_back({display_name(*pattern), source_.place(pattern->getLocation())});
+        return unused;
+    }
+
 private:
     /// Clang trusts a static variable's initialiser unless it sees the host use the variable, which
     /// `#ifndef __CUDA_ARCH__` hides. nvcc loads the value.
@@ -191,6 +201,10 @@ private:
 
 }  // namespace
 
-std::vector<Kernel> decide_kernels(const ParsedFile& file) { return Decider(file).run(); }
+void decide_kernels(const ParsedFile& file, Translation& result) {
+    Decider decider(file);
+    result.kernels = decider.run();
+    result.unused_templates = decider.unused_templates();
+}
 
 }  // namespace gpupart::tool

@@ -5,8 +5,6 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringRef.h>
 
-#include <vector>
-
 #include "tool/translation.h"
 
 namespace clang {
@@ -26,6 +24,7 @@ struct ParsedFile {
     bool ieee_floats;
 };
 
-std::vector<Kernel> decide_kernels(const ParsedFile& file);
+/// Fills in `kernels` and `unused_templates`.
+void decide_kernels(const ParsedFile& file, Translation& result);
 
 }  // namespace gpupart::tool

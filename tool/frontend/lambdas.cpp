@@ -7,7 +7,6 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "tool/frontend/names.h"
-#include "tool/rewrite/output.h"
 
 namespace gpupart::tool {
 namespace {

@@ -3,6 +3,7 @@
 #include <clang/Lex/Lexer.h>
 #include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/Support/Path.h>
 
 namespace gpupart::tool {
 namespace {
@@ -14,6 +15,26 @@ constexpr const char* clang_only_macros[] = {
     "__clang__",         "__clang_major__", "__clang_minor__", "__clang_patchlevel__",
     "__clang_version__", "__llvm__",        "__CUDA__",        "__NVPTX__",
     "__PTX__",           "__OPTIMIZE__"};
+
+/// Names, each with a definition that is not in force now. Null where it would be undefined.
+using HiddenMacros = std::vector<std::pair<clang::IdentifierInfo*, clang::MacroInfo*>>;
+
+/// Puts the hidden definitions in force, and hides those that were.
+void swap_macros(clang::Preprocessor& preprocessor, HiddenMacros& macros,
+                 clang::SourceLocation location) {
+    for (auto& [name, hidden] : macros) {
+        clang::MacroInfo* shown = preprocessor.getMacroInfo(name);
+        if (hidden) {
+            preprocessor.appendDefMacroDirective(name, hidden, location);
+        } else if (shown) {
+            void* memory =
+                preprocessor.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>();
+            preprocessor.appendMacroDirective(name,
+                                              new (memory) clang::UndefMacroDirective(location));
+        }
+        hidden = shown;
+    }
+}
 
 class MacroSwapper : public clang::PPCallbacks {
 public:
@@ -41,28 +62,56 @@ private:
                                      preprocessor_.getMacroInfo(alias));
             }
         }
-        for (auto& [name, hidden] : hidden_) {
-            clang::MacroInfo* shown = preprocessor_.getMacroInfo(name);
-            if (hidden) {
-                preprocessor_.appendDefMacroDirective(name, hidden, location);
-            } else if (shown) {
-                void* memory =
-                    preprocessor_.getPreprocessorAllocator().Allocate<clang::UndefMacroDirective>();
-                preprocessor_.appendMacroDirective(
-                    name, new (memory) clang::UndefMacroDirective(location));
-            }
-            hidden = shown;
-        }
+        swap_macros(preprocessor_, hidden_, location);
     }
 
     clang::Preprocessor& preprocessor_;
     std::vector<std::string> names_;
-    /// The definitions that are not in force now. Null where the name would be undefined.
-    std::vector<std::pair<clang::IdentifierInfo*, clang::MacroInfo*>> hidden_;
+    HiddenMacros hidden_;
     bool started_ = false, in_user_file_ = false;
 };
 
+class HeaderShield : public clang::PPCallbacks {
+public:
+    explicit HeaderShield(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
+
+    /// Reserved names and the toolkit's own are meant for system headers.
+    void MacroDefined(const clang::Token& name, const clang::MacroDirective*) override {
+        const llvm::StringRef word = name.getIdentifierInfo()->getName();
+        const HiddenMacros::value_type entry(name.getIdentifierInfo(), nullptr);
+        if (preprocessor_.getSourceManager().isWrittenInCommandLineFile(name.getLocation()) &&
+            !word.starts_with("_") && !word.starts_with("CU") && word != "NDEBUG" &&
+            !llvm::is_contained(hidden_, entry))
+            hidden_.push_back(entry);
+    }
+
+    void LexedFileChanged(clang::FileID file, LexedFileChangeReason reason,
+                          clang::SrcMgr::CharacteristicKind, clang::FileID previous,
+                          clang::SourceLocation location) override {
+        const bool enters = reason == LexedFileChangeReason::EnterFile;
+        if (shielded_.isValid() ? enters || previous != shielded_ : !enters || !is_forced(file))
+            return;
+        shielded_ = enters ? file : clang::FileID();
+        swap_macros(preprocessor_, hidden_, location);
+    }
+
+private:
+    bool is_forced(clang::FileID file) const {
+        const auto entry = preprocessor_.getSourceManager().getFileEntryRefForID(file);
+        const llvm::StringRef name = entry ? llvm::sys::path::filename(entry->getName()) : "";
+        return name == "curand_mtgp32_kernel.h" || name == "nvcc_dialect.h";
+    }
+
+    clang::Preprocessor& preprocessor_;
+    HiddenMacros hidden_;
+    clang::FileID shielded_;  ///< The forced header that is being read, if one is.
+};
+
 }  // namespace
+
+void shield_forced_headers(clang::Preprocessor& preprocessor) {
+    preprocessor.addPPCallbacks(std::make_unique<HeaderShield>(preprocessor));
+}
 
 void show_nvcc_macros(clang::Preprocessor& preprocessor, const std::vector<Macro>& macros) {
     if (macros.empty()) return;

@@ -20,6 +20,10 @@ namespace gpupart::tool {
 /// Call before the preprocessor enters the main file.
 void show_nvcc_macros(clang::Preprocessor& preprocessor, const std::vector<Macro>& macros);
 
+/// Hides the command line's macros, such as -DX, from the headers that only Clang reads before the
+/// user's file, where those names are variables. Call it at the same time.
+void shield_forced_headers(clang::Preprocessor& preprocessor);
+
 /// The simulator's compiler is a plain Clang, which swaps nothing. For it, the names of both sets
 /// are changed in the user's text, and nvcc's macros are defined under the new names.
 class MacroAliases {

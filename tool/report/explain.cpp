@@ -89,6 +89,9 @@ void explain_as_text(llvm::raw_ostream& out, const Translation& translation) {
         print_verdict(out, kernel);
         out << "\n";
     }
+    for (const UnusedTemplate& unused : translation.unused_templates)
+        out << unused.place << ": '" << unused.name
+            << "' has no verdict: this file does not instantiate the template\n\n";
     if (!translation.kernels.empty()) out << "Access maps\n";
     for (const Kernel& kernel : translation.kernels) print_maps(out << "\n", kernel);
 }

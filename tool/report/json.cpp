@@ -86,11 +86,12 @@ llvm::json::Value verdict_as_json(const Kernel& kernel) {
     llvm::json::Array cuts;
     for (const Judged& judged : judged_analyses(kernel))
         for (const analysis::Cut& cut : judged.verdict.cuts) cuts.push_back(to_json(cut, judged));
-    return llvm::json::Object{{"text", text(headline(kernel))},
-                              {"best_axis", text_or_null(name_of_axis(best_axis(kernel)))},
-                              {"loop", kernel.analysis.loop ? to_json(kernel.loop_place) : nullptr},
-                              {"loop_obstacle", to_json(kernel.loop_obstacle)},
-                              {"cuts", std::move(cuts)}};
+    return llvm::json::Object{
+        {"text", text(headline(kernel))},
+        {"best_axis", text_or_null(name_of_axis(best_axis(kernel)))},
+        {"loop", kernel.analysis.cuts_loop() ? to_json(kernel.loop_place) : nullptr},
+        {"loop_obstacle", to_json(kernel.loop_obstacle)},
+        {"cuts", std::move(cuts)}};
 }
 
 llvm::json::Value to_json(const Kernel& kernel) {
@@ -112,11 +113,15 @@ llvm::json::Value to_json(const Kernel& kernel) {
 }  // namespace
 
 void explain_as_json(llvm::raw_ostream& out, const Translation& translation) {
-    llvm::json::Array kernels;
+    llvm::json::Array kernels, templates;
+    for (const UnusedTemplate& unused : translation.unused_templates)
+        templates.push_back(
+            llvm::json::Object{{"name", text(unused.name)}, {"location", to_json(unused.place)}});
     for (const Kernel& kernel : translation.kernels) kernels.push_back(to_json(kernel));
     llvm::json::OStream(out, /*IndentSize=*/2)
         .value(llvm::json::Object{{"file", text(translation.files[0].name)},
-                                  {"kernels", std::move(kernels)}});
+                                  {"kernels", std::move(kernels)},
+                                  {"unused_templates", std::move(templates)}});
     out << "\n";
 }
 

@@ -87,7 +87,7 @@ std::string predicate(const analysis::ArrayVerdict& verdict, const analysis::Arr
 
 std::vector<Judged> judged_analyses(const Kernel& kernel) {
     if (kernel.refusal) return {};
-    if (const auto& loop = kernel.analysis.loop) {
+    if (const auto& loop = kernel.analysis.loop; loop && kernel.analysis.cuts_loop()) {
         analysis::Verdict verdict{loop->covered->verdict.cuts, true};
         llvm::erase_if(verdict.cuts, [&](const analysis::Cut& cut) {
             return cut.axis && cut.axis != loop->axis;
@@ -141,7 +141,7 @@ std::string headline(const Kernel& kernel) {
         text += best ? ", best along " + name_of_axis(best)
                      : "; which is best depends on launch values";
     }
-    if (kernel.analysis.loop)
+    if (kernel.analysis.cuts_loop())
         text += "; each GPU gets a contiguous part of the grid-stride loop at line " +
                 std::to_string(kernel.loop_place.line);
     if (kernel.whole_grid)

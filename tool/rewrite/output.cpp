@@ -4,10 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/raw_ostream.h>
 
-#include <map>
-
 #include "tool/footprint_code.h"
-#include "tool/rewrite/notes.h"
+#include "tool/rewrite/registration.h"
 #include "tool/rewrite/text.h"
 
 namespace gpupart::tool {
@@ -16,34 +14,14 @@ namespace {
 constexpr llvm::StringLiteral banner = "// Rewritten by gpupart from ";
 constexpr llvm::StringLiteral header_line = "#include <gpupart/gpupart.h>";
 
-/// A kernel that the file registers.
-struct Entry {
-    const Kernel& kernel;
-    const KernelSpelling& spelling;
-    std::string footprint;  ///< The name of its footprint function, or "nullptr".
-};
-
-std::vector<Entry> entries_of(const Translation& translation) {
-    std::vector<Entry> entries;
-    std::map<std::string, unsigned> uses;
-    for (const Kernel& kernel : translation.kernels) {
-        if (!kernel.spelling) continue;
-        std::string footprint = "nullptr";
-        if (!kernel.foreign) {
-            footprint = kernel.identifier + "_gpupart_footprint";
-            if (unsigned use = ++uses[footprint]; use > 1) footprint += "_" + std::to_string(use);
-        }
-        entries.push_back({kernel, *kernel.spelling, footprint});
-    }
-    return entries;
-}
-
-void print_footprint(llvm::raw_ostream& out, const Entry& entry) {
+void print_functions(llvm::raw_ostream& out, const Entry& entry) {
     const Kernel& kernel = entry.kernel;
+    if (const auto& work = kernel.analysis.work; work && entry.has_work())
+        out << "\n" << work_function(*work, entry.work());
     if (const auto& loop = kernel.analysis.loop) {
-        out << "\n// The blocks that would leave no thread a second iteration, or 0.\n"
-            << covering_function(loop->covering, entry.footprint + "_covering") << "\n"
-            << footprint_function(*loop->covered, entry.footprint + "_loop");
+        out << "\n"
+            << covering_function(loop->covering, entry.covering()) << "\n"
+            << footprint_function(*loop->covered, entry.loop_footprint());
     }
     if (kernel.variants.empty()) {
         out << "\n" << footprint_function(kernel.analysis, entry.footprint);
@@ -61,130 +39,6 @@ void print_footprint(llvm::raw_ostream& out, const Entry& entry) {
         out << "}, launch, footprint);\n";
     }
     out << "}\n";
-}
-
-std::string array_description(const analysis::Array& array, const ArraySource& source) {
-    std::string text;
-    llvm::raw_string_ostream out(text);
-    out << "{" << string_literal(array.name) << ", ";
-    if (array.field) {
-        out << array.field->parameter << ", " << array.field->offset << ", nullptr, ";
-    } else {
-        out << "-1, 0, (const void*)&" << source.variable << ", ";
-    }
-    out << array.store_unit << ", ";
-    if (array.reduction) {
-        out << "{gpupart::ReduceOp::" << array.reduction->op
-            << ", gpupart::ReduceType::" << array.reduction->type << "}";
-    } else {
-        out << "{}";
-    }
-    out << ", " << (array.compared ? "true" : "false") << ", "
-        << (array.in_footprint ? "true" : "false") << "}";
-    return text;
-}
-
-std::string reason_of(const Kernel& kernel) {
-    if (!kernel.refusal) return "nullptr";
-    const Place& place = kernel.refusal->place;
-    return string_literal(place.file + ":" + std::to_string(place.line) + ": " +
-                          kernel.refusal->message);
-}
-
-/// The calls that register a kernel, to follow text on a line that is indented once.
-void print_registration(llvm::raw_ostream& out, const Entry& entry) {
-    const auto& [kernel, spelling, footprint] = entry;
-    const auto stub = [&types = spelling.parameter_types](const char* kind,
-                                                          const std::string& name) {
-        if (!types) return "(const void*)" + name;
-        return "gpupart::Signature<" + llvm::join(*types, ", ") + ">::" + kind + "(" + name + ")";
-    };
-    const auto field = [&](const llvm::Twine& value) { out << "        " << value << ",\n"; };
-
-    out << "gpupart::register_kernel({\n";
-    field(string_literal(kernel.name));
-    field(stub("original", spelling.original));
-    field(kernel.refusal ? "nullptr" : stub("clone", spelling.clone));
-    field(kernel.whole_grid ? "gpupart::CloneKind::whole_grid" : "gpupart::CloneKind::offset");
-    field(reason_of(kernel));
-    field(footprint);
-    out << "        {";
-    llvm::interleaveComma(spelling.parameter_sizes, out);
-    out << "},\n        {";
-    for (size_t i = 0; !kernel.foreign && i < kernel.arrays.size(); ++i) {
-        out << (i ? ",\n         " : "")
-            << array_description(kernel.analysis.arrays[i], kernel.arrays[i]);
-    }
-    out << "},\n    }, " << kernel_notes(kernel) << ");\n";
-    if (kernel.may_start_early) {
-        out << "#ifdef " << early_start_macro << "\n    gpupart::register_early_start("
-            << stub("original", spelling.original) << ");\n#endif\n";
-    }
-    if (!kernel.analysis.loop) return;
-
-    out << "    gpupart::register_loop({\n";
-    field(stub("original", spelling.original));
-    field(stub("clone", spelling.loop_clone));
-    field(std::string("&gpupart::Dim3::") + "xyz"[kernel.analysis.loop->axis]);
-    field(footprint + "_covering");
-    field(footprint + "_loop");
-    out << "    });\n";
-}
-
-void print_named_kernels(llvm::raw_ostream& out, const std::vector<Entry>& entries) {
-    const auto named = [](const Entry& entry) { return !entry.spelling.lambda; };
-    if (llvm::none_of(entries, named)) return;
-    out << "\n// Runs before the program's own static initialisers, which may launch kernels.\n"
-        << "__attribute__((constructor(101))) static void gpupart_register_kernels() {\n";
-    for (const Entry& entry : llvm::make_filter_range(entries, named)) {
-        out << "    ";
-        print_registration(out, entry);
-    }
-    out << "}\n";
-}
-
-/// One overload for each lambda that kernels take, and the hook that picks among them.
-void print_lambda_kernels(llvm::raw_ostream& out, const std::vector<Entry>& entries) {
-    std::map<std::string, std::pair<LambdaKey, std::vector<const Entry*>>> sites;
-    for (const Entry& entry : entries) {
-        if (const std::optional<LambdaKey>& key = entry.spelling.lambda) {
-            sites[key->site].first = *key;
-            sites[key->site].second.push_back(&entry);
-        }
-    }
-    if (sites.empty()) return;
-
-    const std::string lambda = closure_placeholder;
-    for (const auto& [site, users] : sites) {
-        out << "\ntemplate <typename " << lambda << ">\n"
-            << "static bool gpupart_register_lambda(" << site << ", " << lambda << "*) {\n"
-            << "    // The footprints hold only for a closure laid out as the one analysed.\n"
-            << "    const bool as_analysed = ";
-        llvm::interleave(
-            users.first.sizes, out,
-            [&](std::uint64_t size) { out << "sizeof(" << lambda << ") == " << size; }, " || ");
-        out << ";\n    if (!as_analysed) return false;\n";
-        for (const Entry* entry : users.second) {
-            out << "    ";
-            print_registration(out, *entry);
-        }
-        out << "    return true;\n}\n";
-    }
-    out << "\ntemplate <typename GpupartSite, typename " << lambda << ">\n"
-        << "static " << lambda << " " << lambda_hook << "(GpupartSite site, " << lambda
-        << " lambda) {\n"
-        << "    static const bool registered = gpupart_register_lambda(site, &lambda);\n"
-        << "    (void)registered;\n"
-        << "    return lambda;\n}\n";
-}
-
-void print_lambda_declarations(llvm::raw_ostream& out) {
-    out << "\n// A lambda passes through this to register the kernels that take it, if any do.\n"
-        << "template <typename GpupartSite, typename " << closure_placeholder << ">\n"
-        << "static " << closure_placeholder << " " << lambda_hook << "(GpupartSite, "
-        << closure_placeholder << ");\n"
-        << "template <typename GpupartSite>\n"
-        << "static bool gpupart_register_lambda(GpupartSite, const void*) { return false; }\n";
 }
 
 /// The registration comes last in the file, so it may undefine the macros that would change it.
@@ -224,7 +78,7 @@ FlatText rewritten_file(const Translation& translation, const std::string& outpu
     }
     out << header_line << "\n";
     for (const Entry& entry : entries) {
-        if (!entry.kernel.foreign) print_footprint(out, entry);
+        if (!entry.kernel.foreign) print_functions(out, entry);
     }
     if (llvm::any_of(entries, [](const Entry& e) { return e.spelling.lambda.has_value(); })) {
         print_lambda_declarations(out);
@@ -233,10 +87,7 @@ FlatText rewritten_file(const Translation& translation, const std::string& outpu
     out << "\n" << flat.text;
 
     if (!entries.empty()) {
-        std::string registration;
-        llvm::raw_string_ostream registration_out(registration);
-        print_named_kernels(registration_out, entries);
-        print_lambda_kernels(registration_out, entries);
+        const std::string registration = registration_of(entries);
         out << "\n"
             << line_directive(1, "<gpupart>")
             << undefine_macros_in(registration, translation.macros) << registration;

@@ -18,9 +18,6 @@ namespace gpupart::tool {
 /// that nvcc is not run with --restrict.
 inline constexpr const char* early_start_macro = "GPUPART_EARLY_START";
 
-/// The function through which a lambda passes to have the kernels that take it registered.
-inline constexpr const char* lambda_hook = "gpupart_lambda";
-
 FlatText rewritten_file(const Translation& translation, const std::string& output_directory);
 
 /// Whether gpupart wrote this text.

@@ -5,7 +5,9 @@
 #include "gpupart/kernel.h"
 #include "gpupart/notes.h"
 #include "gpupart/range.h"
+#include "gpupart/stages.h"
 #include "gpupart/variant.h"
+#include "gpupart/work.h"
 
 #ifdef __CUDACC__
 #include "gpupart/clone.h"

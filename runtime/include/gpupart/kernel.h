@@ -88,7 +88,8 @@ bool register_loop(const StridedLoop& loop);
 bool register_early_start(const void* original);
 
 /// Gives a registered kernel a guess at the machine instructions that a typical thread of a whole
-/// launch runs. It steers only the choice whether to split, until the kernel has been timed.
+/// launch runs. It steers only the choice whether to split, until the kernel has been timed. It is
+/// given no constants.
 bool register_work(const void* original, double (*instructions)(const Launch&));
 
 }  // namespace gpupart

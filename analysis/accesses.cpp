@@ -1,0 +1,248 @@
+#include "analysis/accesses.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/IR/Function.h>
+
+#include <algorithm>
+
+#include "analysis/array_footprint.h"
+#include "analysis/judge.h"
+#include "analysis/legend.h"
+#include "analysis/projector.h"
+#include "analysis/sites.h"
+
+namespace gpupart::analysis {
+namespace {
+
+constexpr std::chrono::seconds kernel_time(3);
+/// The part of it in which addresses and guards are found. The rest is left for their boxes.
+constexpr std::chrono::milliseconds locating_time(1500);
+
+std::vector<AccessMap>& maps_of(Array& array, AccessKind kind) {
+    switch (kind) {
+    case AccessKind::read:
+        return array.may_read;
+    case AccessKind::write:
+        return array.may_write;
+    case AccessKind::must_write:
+        return array.must_write;
+    default:
+        return array.reduce;
+    }
+}
+
+bool reads_constant(const Expression& expression, const std::string& name) {
+    return (expression.kind == Expression::Kind::constant && expression.text == name) ||
+           llvm::any_of(expression.operands,
+                        [&](const Expression& operand) { return reads_constant(operand, name); });
+}
+
+class Analyzer {
+public:
+    Analyzer(llvm::Function& kernel, const Options& options, Combs combs, PointerTracer& pointers,
+             KernelAnalysis& result)
+        : combs_(combs),
+          pointers_(pointers),
+          result_(result),
+          symbolic_(kernel, pointers, options.ieee_floats, terms_),
+          resolver_(terms_),
+          names_(terms_),
+          projector_(budget_, terms_, names_) {}
+
+    bool has_regular_loops() const { return symbolic_.has_regular_loops(); }
+
+    void run(const std::vector<MemoryAccess>& accesses) {
+        SiteFinder finder(pointers_, symbolic_, resolver_, terms_);
+        const Budget locating = budget_.share(locating_time);
+        for (const MemoryAccess& access : accesses)
+            if (const auto cause = locating.is_spent() ? Cause::budget : finder.locate(access))
+                widen_to_whole(access, *cause);
+
+        // Writes go first, since a widened write costs more than a widened read.
+        std::vector<Site> sites = finder.joined_sites();
+        std::stable_partition(sites.begin(), sites.end(),
+                              [](const Site& site) { return site.kind == AccessKind::write; });
+        for (const Site& site : sites) {
+            if (symbolic_.may_wrap(site.address))
+                for (const ArrayIndex index : site.arrays)
+                    footprints_[index].assume(
+                        {site.address, signed_range(64).lo, signed_range(64).hi});
+            try {
+                if (budget_.is_spent()) throw TooComplex();
+                record(site);
+            } catch (const TooComplex&) {
+                widen_to_interval(site);
+            }
+        }
+        result_.legend = legend_of(result_.arrays, terms_, names_);
+
+        ExpressionWriter writer(terms_, names_);
+        for (ArrayIndex index = 0; index < result_.arrays.size(); index++) {
+            result_.footprint.arrays.push_back(footprints_[index].formula(writer));
+            result_.footprint.arrays.back().name = result_.arrays[index].name;
+        }
+        result_.footprint.definitions = writer.definitions_for(result_.footprint.arrays);
+        mark_constants(result_.arrays, result_.footprint.definitions);
+        result_.verdict = judge_.verdict(terms_, names_);
+    }
+
+    void widen_all(const std::vector<MemoryAccess>& accesses, Cause cause) {
+        footprints_.clear();
+        result_.footprint = {};
+        for (Array& array : result_.arrays)
+            array.may_read = array.may_write = array.must_write = array.reduce = {};
+        for (const MemoryAccess& access : accesses) widen_to_whole(access, cause);
+        run({});
+    }
+
+private:
+    void remark(Cause cause, AccessKind kind, const std::set<ArrayIndex>& arrays,
+                const llvm::Instruction& where) {
+        const char* verb = kind == AccessKind::read    ? "read of "
+                           : kind == AccessKind::write ? "write to "
+                                                       : "atomic on ";
+        Origins origins;
+        origins.arrays = arrays;
+        result_.widenings.push_back(make_remark(cause, verb + pointers_.describe(origins), where));
+    }
+
+    void add_map(ArrayIndex index, AccessKind kind, const AccessMap& map) {
+        std::vector<AccessMap>& maps = maps_of(result_.arrays[index], kind);
+        if (!llvm::is_contained(maps, map)) maps.push_back(map);
+    }
+
+    void widen_to_whole(const MemoryAccess& access, Cause cause) {
+        const std::set<ArrayIndex> arrays =
+            access.targets(pointers_.origins(access.pointer).arrays);
+        remark(cause, access.kind, arrays, *access.instruction);
+        for (const ArrayIndex index : arrays) {
+            footprints_[index].add_whole(access.kind);
+            judge_.add_unbounded(index, access.kind);
+            add_map(index, access.kind,
+                    {"{ [] -> " + identifier(result_.arrays[index].name) + "[i] }", {"1"}});
+        }
+    }
+
+    void widen_to_interval(const Site& site) {
+        remark(Cause::budget, site.kind, site.arrays, *site.instruction);
+        for (const ArrayIndex index : site.arrays) {
+            footprints_[index].add_interval(site.kind, site.address, site.size);
+            judge_.add_unbounded(index, site.kind);
+            add_map(index, site.kind,
+                    {"[lo, hi] -> { [] -> " + identifier(result_.arrays[index].name) +
+                         "[i] : lo <= i <= hi }",
+                     {"1"}});
+        }
+    }
+
+    void record(const Site& site) {
+        const AffineAccess form =
+            make_affine(site.address, site.guard, FlatGuards::constrain, combs_, resolver_, terms_);
+        const std::vector<Box>& boxes = projector_.boxes(form.shape);
+        // Even without boxes, since they may be missing only because of what the form assumes.
+        for (const ArrayIndex index : site.arrays)
+            footprints_[index].add(site.kind, form, boxes, site.size);
+        if (boxes.empty()) return;
+        if (const auto cause = why_wide(form, boxes))
+            remark(*cause, site.kind, site.arrays, *site.instruction);
+
+        for (const ArrayIndex index : site.arrays) {
+            judge_.add(index, site.kind, form, boxes, site.size);
+            AccessMap map;
+            map.text = projector_.map_text(form, identifier(result_.arrays[index].name));
+            for (const Subscript& subscript : form.layout.subscripts)
+                map.strides.push_back(names_.text(subscript.stride));
+            map.offset = names_.text(form.layout.offset);
+            map.size = site.size;
+            add_map(index, site.kind, map);
+            if (site.kind == AccessKind::write && site.is_certain &&
+                record_certain(site, form, footprints_[index]))
+                add_map(index, AccessKind::must_write, map);
+        }
+    }
+
+    /// False if the store gives no must-write.
+    bool record_certain(const Site& store, AffineAccess form, ArrayFootprint& footprint) {
+        try {
+            if (form.clamp_shift)
+                form = make_affine(store.address, store.guard, FlatGuards::cut_off, combs_,
+                                   resolver_, terms_);
+            return form.exact_if &&
+                   footprint.add_certain(form, projector_.boxes(form.shape), store.size);
+        } catch (const TooComplex&) {
+            return false;
+        }
+    }
+
+    /// Set if a subscript is not followed, and no guard or assumption ties it to the partition.
+    std::optional<Cause> why_wide(const AffineAccess& access, const std::vector<Box>& boxes) const {
+        const auto is_tied = [&](const std::vector<Limit>& limits) {
+            return llvm::any_of(limits, [&](const Limit& limit) {
+                return !limit.is_far() && llvm::any_of(limit.numerator.terms(), [&](TermId id) {
+                    return terms_[id].varies_with_block &&
+                           terms_.is_predictable(terms_[id].operands[0]);
+                });
+            });
+        };
+        for (std::size_t i = 0; i < access.layout.subscripts.size(); i++) {
+            if (llvm::all_of(boxes, [&](const Box& box) {
+                    return is_tied(box.intervals[i].lower) && is_tied(box.intervals[i].upper);
+                }))
+                continue;
+            const Polynomial& subscript = access.layout.subscripts[i].varying;
+            if (terms_.is_local(subscript)) continue;
+            for (const TermId id : terms_.closure(subscript))
+                if (terms_[id].kind == TermKind::opaque && !terms_[id].bound)
+                    return symbolic_.cause_of(id);
+            if (llvm::any_of(boxes, [i](const Box& box) {
+                    return box.intervals[i].lower.empty() || box.intervals[i].upper.empty();
+                }))
+                return Cause::open_loop;
+        }
+        return std::nullopt;
+    }
+
+    const Budget budget_{kernel_time};
+    const Combs combs_;
+    PointerTracer& pointers_;
+    KernelAnalysis& result_;
+    TermTable terms_;
+    Symbolic symbolic_;
+    Resolver resolver_;
+    Names names_;
+    Projector projector_;
+    Judge judge_;
+    std::map<ArrayIndex, ArrayFootprint> footprints_;
+};
+
+}  // namespace
+
+void mark_constants(std::vector<Array>& arrays, const std::vector<Definition>& definitions) {
+    for (Array& array : arrays)
+        array.in_footprint |=
+            !array.field && llvm::any_of(definitions, [&](const Definition& entry) {
+                return reads_constant(entry.value, array.name);
+            });
+}
+
+KernelAnalysis analyze_accesses(llvm::Function& kernel, const Options& options, Combs combs) {
+    KernelAnalysis result;
+    PointerTracer pointers(options, result.arrays);
+    const std::vector<MemoryAccess> accesses = survey_kernel(kernel, pointers, result);
+    if (!result.arrays_complete) return result;
+
+    Cause cause = Cause::irreducible_flow;
+    try {
+        Analyzer analyzer(kernel, options, combs, pointers, result);
+        if (analyzer.has_regular_loops()) {
+            analyzer.run(accesses);
+            return result;
+        }
+    } catch (const TooComplex&) {
+        cause = Cause::budget;
+    }
+    Analyzer(kernel, options, combs, pointers, result).widen_all(accesses, cause);
+    return result;
+}
+
+}  // namespace gpupart::analysis

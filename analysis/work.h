@@ -1,0 +1,16 @@
+// Guesses how many machine instructions a thread runs, from the launch's values.
+//
+// Each basic block counts with the rough cost of its instructions, times the trips of the loops
+// around it. The guess only steers the first choice whether to split, so a factor of three is fine.
+#pragma once
+
+#include <optional>
+
+#include "analysis/kernel_analysis.h"
+
+namespace gpupart::analysis {
+
+/// None for a kernel that is short in every launch.
+std::optional<WorkFormula> estimate_work(llvm::Function& kernel, const Options& options);
+
+}  // namespace gpupart::analysis

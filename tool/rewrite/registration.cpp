@@ -1,0 +1,194 @@
+#include "tool/rewrite/registration.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <map>
+
+#include "tool/rewrite/output.h"
+#include "tool/rewrite/text.h"
+
+namespace gpupart::tool {
+namespace {
+
+std::string file_and_line(const Place& place) {
+    return place.file + ":" + std::to_string(place.line);
+}
+
+std::string place_literal(const Place& place) { return string_literal(file_and_line(place)); }
+
+std::string remark(const std::string& kind, const Finding& finding) {
+    return "{gpupart::RemarkKind::" + kind + ", " + place_literal(finding.place) + ",\n          " +
+           string_literal(finding.message) + ",\n          " + string_literal(finding.advice) + "}";
+}
+
+/// The initialiser of a gpupart::KernelNotes.
+std::string kernel_notes(const Kernel& kernel) {
+    std::vector<std::string> elements, remarks;
+    for (size_t i = 0; !kernel.foreign && i < kernel.arrays.size(); ++i) {
+        elements.push_back("{" + string_literal(kernel.arrays[i].element_type) + ", " +
+                           std::to_string(kernel.arrays[i].element_size) + "}");
+    }
+    if (kernel.refusal) {
+        remarks.push_back(remark("one_gpu", *kernel.refusal));
+    } else {
+        if (kernel.whole_grid) remarks.push_back(remark("whole_grid", *kernel.whole_grid));
+        for (const Finding& each : kernel.widenings) remarks.push_back(remark("widened", each));
+    }
+    return "{\n        " + place_literal(kernel.place) + ",\n        {" +
+           llvm::join(elements, ", ") + "},\n        {" + llvm::join(remarks, ",\n         ") +
+           "},\n    }";
+}
+
+std::string array_description(const analysis::Array& array, const ArraySource& source) {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    out << "{" << string_literal(array.name) << ", ";
+    if (array.field) {
+        out << array.field->parameter << ", " << array.field->offset << ", nullptr, ";
+    } else {
+        out << "-1, 0, (const void*)&" << source.variable << ", ";
+    }
+    out << array.store_unit << ", ";
+    if (array.reduction) {
+        out << "{gpupart::ReduceOp::" << array.reduction->op
+            << ", gpupart::ReduceType::" << array.reduction->type << "}";
+    } else {
+        out << "{}";
+    }
+    out << ", " << (array.compared ? "true" : "false") << ", "
+        << (array.in_footprint ? "true" : "false") << "}";
+    return text;
+}
+
+std::string reason_of(const Kernel& kernel) {
+    if (!kernel.refusal) return "nullptr";
+    return string_literal(file_and_line(kernel.refusal->place) + ": " + kernel.refusal->message);
+}
+
+/// The calls that register a kernel, to follow text on a line that is indented once.
+void print_registration(llvm::raw_ostream& out, const Entry& entry) {
+    const auto& [kernel, spelling, footprint] = entry;
+    const auto stub = [&types = spelling.parameter_types](const char* kind,
+                                                          const std::string& name) {
+        if (!types) return "(const void*)" + name;
+        return "gpupart::Signature<" + llvm::join(*types, ", ") + ">::" + kind + "(" + name + ")";
+    };
+    const auto field = [&](const llvm::Twine& value) { out << "        " << value << ",\n"; };
+
+    out << "gpupart::register_kernel({\n";
+    field(string_literal(kernel.name));
+    field(stub("original", spelling.original));
+    field(kernel.refusal ? "nullptr" : stub("clone", spelling.clone));
+    field(kernel.whole_grid ? "gpupart::CloneKind::whole_grid" : "gpupart::CloneKind::offset");
+    field(reason_of(kernel));
+    field(footprint);
+    out << "        {";
+    llvm::interleaveComma(spelling.parameter_sizes, out);
+    out << "},\n        {";
+    for (size_t i = 0; !kernel.foreign && i < kernel.arrays.size(); ++i) {
+        out << (i ? ",\n         " : "")
+            << array_description(kernel.analysis.arrays[i], kernel.arrays[i]);
+    }
+    out << "},\n    }, " << kernel_notes(kernel) << ");\n";
+    if (kernel.may_start_early) {
+        out << "#ifdef " << early_start_macro << "\n    gpupart::register_early_start("
+            << stub("original", spelling.original) << ");\n#endif\n";
+    }
+    if (entry.has_work()) {
+        out << "    gpupart::register_work(" << stub("original", spelling.original) << ", "
+            << entry.work() << ");\n";
+    }
+    if (!kernel.analysis.loop) return;
+
+    out << "    gpupart::register_loop({\n";
+    field(stub("original", spelling.original));
+    field(stub("clone", spelling.loop_clone));
+    field(std::string("&gpupart::Dim3::") + "xyz"[kernel.analysis.loop->axis]);
+    field(entry.covering());
+    field(entry.loop_footprint());
+    out << "    });\n";
+}
+
+void print_named_kernels(llvm::raw_ostream& out, const std::vector<Entry>& entries) {
+    const auto named = [](const Entry& entry) { return !entry.spelling.lambda; };
+    if (llvm::none_of(entries, named)) return;
+    out << "\n// Runs before the program's own static initialisers, which may launch kernels.\n"
+        << "__attribute__((constructor(101))) static void gpupart_register_kernels() {\n";
+    for (const Entry& entry : llvm::make_filter_range(entries, named)) {
+        out << "    ";
+        print_registration(out, entry);
+    }
+    out << "}\n";
+}
+
+/// One overload for each lambda that kernels take, and the hook that picks among them.
+void print_lambda_kernels(llvm::raw_ostream& out, const std::vector<Entry>& entries) {
+    std::map<std::string, std::pair<LambdaKey, std::vector<const Entry*>>> sites;
+    for (const Entry& entry : entries) {
+        if (const std::optional<LambdaKey>& key = entry.spelling.lambda) {
+            sites[key->site].first = *key;
+            sites[key->site].second.push_back(&entry);
+        }
+    }
+    if (sites.empty()) return;
+
+    const std::string lambda = closure_placeholder;
+    for (const auto& [site, users] : sites) {
+        out << "\ntemplate <typename " << lambda << ">\n"
+            << "static bool gpupart_register_lambda(" << site << ", " << lambda << "*) {\n"
+            << "    // The footprints hold only for a closure laid out as the one analysed.\n"
+            << "    const bool as_analysed = ";
+        llvm::interleave(
+            users.first.sizes, out,
+            [&](std::uint64_t size) { out << "sizeof(" << lambda << ") == " << size; }, " || ");
+        out << ";\n    if (!as_analysed) return false;\n";
+        for (const Entry* entry : users.second) {
+            out << "    ";
+            print_registration(out, *entry);
+        }
+        out << "    return true;\n}\n";
+    }
+    out << "\ntemplate <typename GpupartSite, typename " << lambda << ">\n"
+        << "static " << lambda << " " << lambda_hook << "(GpupartSite site, " << lambda
+        << " lambda) {\n"
+        << "    static const bool registered = gpupart_register_lambda(site, &lambda);\n"
+        << "    (void)registered;\n"
+        << "    return lambda;\n}\n";
+}
+
+}  // namespace
+
+std::vector<Entry> entries_of(const Translation& translation) {
+    std::vector<Entry> entries;
+    std::map<std::string, unsigned> uses;
+    for (const Kernel& kernel : translation.kernels) {
+        if (!kernel.spelling) continue;
+        std::string footprint = "nullptr";
+        if (!kernel.foreign) {
+            footprint = kernel.identifier + "_gpupart_footprint";
+            if (unsigned use = ++uses[footprint]; use > 1) footprint += "_" + std::to_string(use);
+        }
+        entries.push_back({kernel, *kernel.spelling, footprint});
+    }
+    return entries;
+}
+
+std::string registration_of(const std::vector<Entry>& entries) {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    print_named_kernels(out, entries);
+    print_lambda_kernels(out, entries);
+    return text;
+}
+
+void print_lambda_declarations(llvm::raw_ostream& out) {
+    out << "\n// A lambda passes through this to register the kernels that take it, if any do.\n"
+        << "template <typename GpupartSite, typename " << closure_placeholder << ">\n"
+        << "static " << closure_placeholder << " " << lambda_hook << "(GpupartSite, "
+        << closure_placeholder << ");\n"
+        << "template <typename GpupartSite>\n"
+        << "static bool gpupart_register_lambda(GpupartSite, const void*) { return false; }\n";
+}
+
+}  // namespace gpupart::tool

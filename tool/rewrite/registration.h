@@ -1,0 +1,32 @@
+// The code at the end of a rewritten file that describes its kernels to the runtime.
+#pragma once
+
+#include <llvm/Support/raw_ostream.h>
+
+#include <string>
+#include <vector>
+
+#include "tool/translation.h"
+
+namespace gpupart::tool {
+
+/// A kernel that the file registers, and the names of the functions that are generated for it.
+struct Entry {
+    const Kernel& kernel;
+    const KernelSpelling& spelling;
+    std::string footprint;  ///< "nullptr" for a foreign kernel.
+
+    std::string covering() const { return footprint + "_covering"; }
+    std::string loop_footprint() const { return footprint + "_loop"; }
+    std::string work() const { return footprint + "_work"; }
+    bool has_work() const { return !kernel.refusal && kernel.analysis.work; }
+};
+
+std::vector<Entry> entries_of(const Translation& translation);
+
+std::string registration_of(const std::vector<Entry>& entries);
+
+/// What the user's code needs ahead of it if a kernel takes a lambda.
+void print_lambda_declarations(llvm::raw_ostream& out);
+
+}  // namespace gpupart::tool
