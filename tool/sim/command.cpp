@@ -41,7 +41,9 @@ Arguments for_both_sides(const Command& command) {
                            "-fno-strict-return",
                            "-Xclang",
                            "-no-enable-noundef-analysis",
-                           "-ffp-contract=off"};
+                           "-ffp-contract=off",
+                           "-isystem",
+                           command.own_headers};
     llvm::append_range(arguments, command.common);
     arguments.insert(arguments.end(),
                      {"-isystem", command.toolkit + "/include/cccl", "-c", "-emit-llvm"});

@@ -13,7 +13,8 @@ using Arguments = std::vector<std::string>;
 
 struct Command {
     std::string output;
-    std::string toolkit;  ///< Empty unless --cuda-path names one.
+    std::string toolkit;      ///< Empty unless --cuda-path names one.
+    std::string own_headers;  ///< Searched before the toolkit's.
     int architecture = 75;
     bool relocatable = false;
     Arguments common;        ///< For both sides; the input is among them.

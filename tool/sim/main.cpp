@@ -5,6 +5,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/WithColor.h>
 
@@ -86,6 +87,8 @@ llvm::Error run(int count, char** values) {
     if (llvm::Error error = responses.expandResponseFiles(expanded)) return error;
     llvm::Expected<Command> command = parse_command(Arguments(expanded.begin(), expanded.end()));
     if (!command) return command.takeError();
+    const std::string self = fs::getMainExecutable(values[0], reinterpret_cast<void*>(&run));
+    command->own_headers = llvm::sys::path::parent_path(self).str() + "/include";
     return compile(*command);
 }
 
