@@ -113,7 +113,9 @@ Expression ExpressionWriter::value(const Polynomial& value) {
     if (!terms_.is_uniform(value)) return range(value);
     if (within(terms_.range(value), -plain_limit, plain_limit)) return sum(value, "");
     // It is a value of the kernel's, or a part of an address, so its low 64 bits are all there is.
-    return member(library("as_signed", {sum(terms_.modulo(value, 64), "Bits"), number(64)}), "lo");
+    const Expression low = sum(terms_.modulo(value, 64), "Bits");
+    return shared("wide", Definition::Type::integer,
+                  member(library("as_signed", {low, number(64)}), "lo"));
 }
 
 /// Terms are gathered by their varying factor, so that `block * (width - 2 * halo)` stays tight.
@@ -181,17 +183,18 @@ std::vector<Expression> ExpressionWriter::checks(const Assumptions& assumptions)
     std::vector<Expression> result;
     for (const auto& [value, allowed] : limits)
         if (!within(terms_.range(value), allowed.first, allowed.second))
-            result.push_back(flag(
+            result.push_back(shared(
+                "fits", Definition::Type::flag,
                 library("within", {range(value), number(allowed.first), number(allowed.second)})));
     return result;
 }
 
-/// A variable for a test, which the arrays of a kernel often share.
-Expression ExpressionWriter::flag(Expression test) {
+/// A variable for a test or a stride, which the boxes of a kernel often share.
+Expression ExpressionWriter::shared(const std::string& stem, Definition::Type type,
+                                    Expression value) {
     for (const Definition& known : definitions_)
-        if (known.type == Definition::Type::flag && known.value == test)
-            return {Kind::variable, known.name};
-    definitions_.push_back({names_.fresh("fits"), Definition::Type::flag, std::move(test)});
+        if (known.type == type && known.value == value) return {Kind::variable, known.name};
+    definitions_.push_back({names_.fresh(stem), type, std::move(value)});
     return {Kind::variable, definitions_.back().name};
 }
 

@@ -37,7 +37,7 @@ private:
     Expression define_bounded(const Term& term);
     Expression define_real(const Term& term);
     Expression condition(ConditionId id);
-    Expression flag(Expression test);
+    Expression shared(const std::string& stem, Definition::Type type, Expression value);
     Expression range(const Polynomial& value);
     Expression sum(const Polynomial& value, const std::string& cast);
 

@@ -184,16 +184,18 @@ private:
         return std::nullopt;
     }
 
-    /// A section runs in the blocks that the program runs it in, so there blockIdx is the same.
+    /// A section runs in the blocks that the program runs it in, so there blockIdx is the same. The
+    /// covering has accounted for the gates of guards and sections.
     bool sees_another_grid(const Instruction& instruction, const Stage* stage) const {
-        if (!instruction.isTerminator() && !instruction.mayReadOrWriteMemory()) return false;
         const auto is_gate = [&](const Gate& gate) { return gate.branch == &instruction; };
-        const bool may_read_block = (stage && !stage->latch) || llvm::any_of(guards_, is_gate) ||
-                                    llvm::any_of(stages_, [&](const Stage& each) {
-                                        return !each.latch && is_gate(each.gate);
-                                    });
+        const auto opens_section = [&](const Stage& each) {
+            return !each.latch && is_gate(each.gate);
+        };
+        if ((!instruction.isTerminator() && !instruction.mayReadOrWriteMemory()) ||
+            llvm::any_of(guards_, is_gate) || llvm::any_of(stages_, opens_section))
+            return false;
         return from_size_.contains(&instruction) ||
-               (from_block_.contains(&instruction) && !may_read_block);
+               (from_block_.contains(&instruction) && (!stage || stage->latch));
     }
 
     /// What a loop's test computes alike in each iteration, such as `n / 4`, may be used again.

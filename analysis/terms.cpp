@@ -231,8 +231,9 @@ TermId TermTable::real(const char* function, std::vector<Polynomial> operands,
     return intern(std::move(term));
 }
 
-TermId TermTable::to_integer(const Polynomial& real, Range limits) {
+TermId TermTable::to_integer(const Polynomial& real, Range limits, Int if_nan) {
     Term term{TermKind::to_integer, {real, limits.lo, limits.hi}};
+    if (if_nan != 0) term.operands.emplace_back(if_nan);
     term.range = limits;
     return intern(std::move(term));
 }

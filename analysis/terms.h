@@ -53,7 +53,8 @@ enum class TermKind {
     lowest,
     highest,     ///< Uniform: the evaluator's bounds for the operand in the partition.
     real,        ///< A uniform floating-point value: `function` of the operands, or a leaf.
-    to_integer,  ///< A real, saturated to the range given by the other two operands.
+    to_integer,  ///< A real, saturated to the range of the next two operands; NaN is a fourth, or
+                 ///< 0.
 };
 
 enum class ConditionId : unsigned {};
@@ -158,7 +159,7 @@ public:
     Polynomial modulo(const Polynomial& value, unsigned bits) const;
     /// `function` is the evaluator's, or "constant" for the double with the bits `payload`.
     TermId real(const char* function, std::vector<Polynomial> operands, std::uint64_t payload = 0);
-    TermId to_integer(const Polynomial& real, Range limits);
+    TermId to_integer(const Polynomial& real, Range limits, Int if_nan = 0);
     TermId named(const Polynomial& value, const std::string& name = {});
 
     ConditionId compare(ConditionKind kind, const Polynomial& value);

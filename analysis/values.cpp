@@ -210,7 +210,10 @@ std::optional<Polynomial> Symbolic::operation(const llvm::Operator& operation, c
         if (!input || bits < 32) return std::nullopt;
         const Range limits =
             opcode == Instruction::FPToSI ? signed_range(bits) : unsigned_range(bits);
-        return fit(terms_.to_integer(*input, limits), bits, false);
+        // PTX turns NaN into the top bit alone, except from a float to 32 bits.
+        const bool is_narrow = bits == 32 && operation.getOperand(0)->getType()->isFloatTy();
+        const Int top_bit = limits.lo < 0 ? limits.lo : limits.hi / 2 + 1;
+        return fit(terms_.to_integer(*input, limits, is_narrow ? 0 : top_bit), bits, false);
     }
     default:
         return arithmetic(operation, scope);

@@ -87,6 +87,7 @@ __global__ void by_tiles(float* out, const float* in, int n) {
 
 __global__ void groups(float* out, const float* in, int n) {
     const cg::grid_group grid = cg::this_grid();
+    if (grid.thread_rank() >= size_t(n)) return;
     for (int i = grid.thread_rank(); i < n; i += grid.size()) out[i] -= in[i];
 }
 

@@ -133,6 +133,7 @@ TEST(Range, ConversionToIntegerSaturatesAsTheGpuDoes) {
     EXPECT_EQ(ends(to_integer(-2.9, -8, 7)), Ends(-2, -2));
     EXPECT_EQ(ends(to_integer(1e300, -8, 7)), Ends(7, 7));
     EXPECT_EQ(ends(to_integer(std::nan(""), -8, 7)), Ends(0, 0));
+    EXPECT_EQ(ends(to_integer(std::nan(""), -8, 7, -8)), Ends(-8, -8));
 }
 
 }  // namespace
