@@ -158,11 +158,7 @@ const char* Launcher::decide(Planned& launch) {
     }
     if (!launch.record) return plan_split(launch) ? nullptr : plans.obstacle.c_str();
 
-    if (plans.loads.home.kernel == 0) {
-        const plan::LaunchRequest request = launch.bound.request();
-        plans.loads.home = plan::home_load(request, plan::bytes_to_fetch_home(request, plans.boxes),
-                                           devices_.machine());
-    }
+    load_at_home(launch);
     const bool recur = launch.kernel.cache.plans_recur();
     if (!advisor_.might_pay(*launch.record, launch.bound, plans, recur)) return too_small;
     // Data that crowds home is spread over all devices, whatever is fastest.
@@ -174,6 +170,16 @@ const char* Launcher::decide(Planned& launch) {
     return width > 1 ? nullptr : does_not_pay;
 }
 
+const plan::Load& Launcher::load_at_home(Planned& launch) {
+    LaunchPlans& plans = *launch.plans;
+    if (plans.loads.home.kernel == 0) {
+        const plan::LaunchRequest request = launch.bound.request();
+        plans.loads.home = plan::home_load(request, plan::bytes_to_fetch_home(request, plans.boxes),
+                                           devices_.machine());
+    }
+    return plans.loads.home;
+}
+
 /// False if the plans have an obstacle instead.
 bool Launcher::plan_split(Planned& launch) {
     LaunchPlans& plans = *launch.plans;
@@ -181,7 +187,7 @@ bool Launcher::plan_split(Planned& launch) {
     if (plans.split && plans.split_devices == launch.width) return true;
     const plan::Machine& machine = devices_.machine();
     SplitChoice choice = choose_split(launch.bound, machine, launch.width, launch.kernel.cache,
-                                      launch.record != nullptr);
+                                      launch.record ? load_at_home(launch).block : 0);
     if (!choice.plan) {
         plans.obstacle = choice.obstacle;
         return false;

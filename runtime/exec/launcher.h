@@ -44,6 +44,7 @@ private:
     bool load_constants(const BoundLaunch& launch);
     LaunchPlans& plans_for(const BoundLaunch& launch, PlanCache& cache);
     const char* decide(Planned& launch);
+    const plan::Load& load_at_home(Planned& launch);
     bool plan_split(Planned& launch);
     LaunchOutcome place(Planned& launch, const char* reason);
     const char* prepare_split(Planned& launch, bool may_make_room);

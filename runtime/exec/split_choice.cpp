@@ -7,13 +7,11 @@ namespace gpupart::exec {
 namespace {
 
 SplitChoice split_of(const plan::LaunchRequest& request, const plan::GpuLeaders& leaders,
-                     const plan::Weights& weights, plan::CutMemory& last_cut, bool timed) {
+                     const plan::Weights& weights, plan::CutMemory& last_cut) {
     if (plan::block_count(request.whole_grid()) == 1) return {std::nullopt, one_block};
     SplitChoice choice{plan::choose_split(request, leaders, weights, &last_cut)};
     if (!choice.plan) {
         choice.obstacle = "memory that atomic operations update is also accessed in another way";
-    } else if (timed) {
-        choice.block_time = plan::block_time(request);
     }
     return choice;
 }
@@ -21,19 +19,22 @@ SplitChoice split_of(const plan::LaunchRequest& request, const plan::GpuLeaders&
 }  // namespace
 
 SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int width,
-                         PlanCache& cache, bool timed) {
+                         PlanCache& cache, double own_block_time) {
     const plan::GpuLeaders leaders(machine.leaders.begin(), machine.leaders.begin() + width);
     const plan::LaunchRequest own = launch.request();
     const StridedLoop& loop = launch.kernel().loop;
     if (const auto covering = plan::covering_request(own, loop)) {
         plan::CutMemory cut = cache.last_cut();
-        SplitChoice choice = split_of(*covering, leaders, machine.sizes, cut, timed);
+        SplitChoice choice = split_of(*covering, leaders, machine.sizes, cut);
         if (choice.plan && plan::keeps_results(*choice.plan, *covering, loop.axis, own.grid)) {
             cache.last_cut() = std::move(cut);
+            if (own_block_time > 0) choice.block_time = plan::block_time(*covering);
             return choice;
         }
     }
-    return split_of(own, leaders, machine.sizes, cache.last_cut(), timed);
+    SplitChoice choice = split_of(own, leaders, machine.sizes, cache.last_cut());
+    choice.block_time = own_block_time;
+    return choice;
 }
 
 }  // namespace gpupart::exec

@@ -15,8 +15,8 @@ struct SplitChoice {
 
 constexpr const char* one_block = "the grid has only one block";
 
-/// `block_time` is left 0 unless `timed`.
+/// `own_block_time` is that of the launch's own grid, or 0 to leave `block_time` 0.
 SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int width,
-                         PlanCache& cache, bool timed);
+                         PlanCache& cache, double own_block_time);
 
 }  // namespace gpupart::exec

@@ -72,7 +72,8 @@ double block_time(const LaunchRequest& request) {
 
     // A solid box far larger than its allocation stands for addresses that depend on data. The
     // block does not touch it all, so it is charged its share.
-    std::vector<Usage> usages(request.allocations.size());
+    Usages usages;
+    usages.grow_to(request.allocations.size());
     std::vector<double> shares(request.allocations.size());
     for (const Box& box :
          request.boxes({middle, {middle.x + 1, middle.y + 1, middle.z + 1}, grid})) {
@@ -80,7 +81,7 @@ double block_time(const LaunchRequest& request) {
         if (array.allocation == Binding::unbound) continue;
         const Offset size = request.allocations[array.allocation].size;
         const ClippedBox clipped = request.clip(box);
-        if (extent_of(box) > 2 * Int(size) && double(clipped.region.size()) > double(size) / 16) {
+        if (double(clipped.region.size()) > double(size) / 16 && extent_of(box) > 2 * Int(size)) {
             shares[array.allocation] = std::max(scattered_bytes * threads, double(size) / blocks);
         } else {
             usages[array.allocation].add(box.access, clipped, array.reduction);
@@ -101,7 +102,8 @@ double arithmetic_time(Dim3 grid, Dim3 block, double instructions, const Machine
 
 Load home_load(const LaunchRequest& request, Offset fetched, const Machine& machine) {
     Load load;
-    load.kernel = run_time(block_count(request.whole_grid()), block_time(request), home, machine);
+    load.block = block_time(request);
+    load.kernel = run_time(block_count(request.whole_grid()), load.block, home, machine);
     load.fetch_calls = fetched > 0 ? 1 : 0;
     load.fetched = fetched;
     return load;
@@ -110,6 +112,7 @@ Load home_load(const LaunchRequest& request, Offset fetched, const Machine& mach
 Load split_load(const LaunchPlan& plan, double block_time, CloneKind clone,
                 const Machine& machine) {
     Load load;
+    load.block = block_time;
     load.partitions = int(plan.partitions.size());
     Traffic traffic(machine);
     for (const AllocationPlan& allocation : plan.allocations) {

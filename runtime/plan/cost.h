@@ -35,6 +35,7 @@ struct Load {
     double gather_time = 0;  ///< Of those, on the devices.
     Offset gathered = 0;     ///< What they move.
     Offset reconciled = 0;   ///< What all devices must fetch again before another such launch.
+    double block = 0;        ///< The guess for one block.
 };
 
 /// The guess for one block.

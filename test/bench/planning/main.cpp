@@ -110,15 +110,15 @@ private:
         const plan::LaunchRequest request = launch.request();
         LaunchPlans& plans = cache_.add(launch);
         const plan::Machine& machine = session_.devices.machine();
+        const plan::Load home =
+            plan::home_load(request, plan::bytes_to_fetch_home(request, plans.boxes), machine);
         SplitChoice choice =
-            choose_split(launch, machine, int(machine.leaders.size()), cache_, true);
+            choose_split(launch, machine, int(machine.leaders.size()), cache_, home.block);
         if (!choice.plan || !plan::stray_arrays(request, plans.boxes).empty()) {
             throw std::logic_error(std::string(workload_.name) + " is not split");
         }
-        const plan::Offset stale = plan::bytes_to_fetch_home(request, plans.boxes);
         plans.loads = {
-            plan::home_load(request, stale, machine),
-            plan::split_load(*choice.plan, choice.block_time, kernel_.clone_kind, machine)};
+            home, plan::split_load(*choice.plan, choice.block_time, kernel_.clone_kind, machine)};
         return plans.split.emplace(std::move(*choice.plan), launch);
     }
 
