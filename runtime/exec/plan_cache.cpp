@@ -51,13 +51,17 @@ bool PlanCache::same_boxes(const BoundLaunch& launch, const LaunchPlans& plans) 
 }
 
 LaunchPlans* PlanCache::find(const BoundLaunch& launch) {
-    auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
-        return entry.same_but_for_values(launch) && launch.has_values(entry.values);
-    });
+    auto first_alike = entries_.end();
+    auto found = entries_.begin();
+    for (; found != entries_.end(); ++found) {
+        if (!found->same_but_for_values(launch)) continue;
+        if (launch.has_values(found->values)) break;
+        if (first_alike == entries_.end()) first_alike = found;
+    }
     if (found == entries_.end()) {
         const plan::LaunchRequest request = launch.request();
         plan::list_boxes(request.footprint, request.values(request.whole_grid()), whole_boxes_);
-        found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
+        found = std::find_if(first_alike, entries_.end(), [&](const Entry& entry) {
             return entry.same_but_for_values(launch) && same_boxes(launch, entry.plans);
         });
         if (found == entries_.end()) return nullptr;

@@ -63,8 +63,8 @@ void add_relayed(DeviceId source, const std::vector<DeviceId>& receivers,
         for (std::size_t step = 0; step < pieces.size(); ++step) {
             const std::size_t piece = (i + step) % pieces.size();
             const bool relays = piece == i;
-            fetches.push_back(
-                {relays ? source : receivers[piece], receivers[i], pieces[piece], relays ? 0 : 1});
+            fetches.emplace_back(relays ? source : receivers[piece], receivers[i], pieces[piece],
+                                 relays ? 0 : 1);
         }
     }
 }

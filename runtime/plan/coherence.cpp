@@ -26,7 +26,7 @@ Shares share_out(const std::vector<Region>& regions) {
             if (part.empty()) continue;
             rest -= part;
             shares.yielded.reserve(regions.size());
-            shares.yielded.push_back({device, keeper, Layout(std::move(part))});
+            shares.yielded.emplace_back(device, keeper, std::move(part));
         }
     }
     return shares;
@@ -108,7 +108,8 @@ void plan_fetch(const Ownership& before, DeviceId device, const Region& stale, D
         // What no neighbour has, such as a pivot row, mostly comes from one device for all. Trying
         // that one next spares each device a search through all the others.
         if (step == 2 && (*missing - before.held_by(last_source)).empty()) {
-            return fetches.push_back({last_source, device, Layout(*missing)});
+            fetches.emplace_back(last_source, device, Region(*missing));
+            return;
         }
         const DeviceId distance = step / 2 + 1;
         const DeviceId source = (device + (step % 2 == 0 ? ring - distance : distance)) % ring;
@@ -118,7 +119,7 @@ void plan_fetch(const Ownership& before, DeviceId device, const Region& stale, D
         if (part.empty()) continue;
         const bool is_last = part.size() == missing->size();
         if (!is_last) missing = &(rest = *missing - part);
-        fetches.push_back({source, device, Layout(std::move(part))});
+        fetches.emplace_back(source, device, std::move(part));
         if (is_last) return;
     }
 }

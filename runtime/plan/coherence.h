@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/plan/layout.h"
@@ -22,6 +23,11 @@ namespace gpupart::plan {
 
 /// Bytes of one device's replica that go to the same place in another's.
 struct Transfer {
+    Transfer(DeviceId from, DeviceId to, Region&& bytes)
+        : from(from), to(to), bytes(std::move(bytes)) {}
+    Transfer(DeviceId from, DeviceId to, Layout bytes, int round)
+        : from(from), to(to), bytes(std::move(bytes)), round(round) {}
+
     DeviceId from, to;
     Layout bytes;
     /// A fetch of a later round than 0 passes on bytes that its source fetches in an earlier one.

@@ -53,7 +53,7 @@ public:
         /// The same offsets with a level of nesting less, if the pattern allows that.
         Region flattened() const;
     };
-    using Segments = SmallVector<Segment, 3>;
+    using Segments = SmallVector<Segment, 4>;
 
     enum class Operation { unite, intersect, subtract };
 

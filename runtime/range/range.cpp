@@ -131,7 +131,7 @@ Range operator-(Range a, Range b) { return a + -b; }
 
 Range operator*(Range a, Range b) {
     if (!are_small(a, b)) return wide_product(a, b);
-    return {Bits(a.lo) * Bits(b.lo), Bits(a.hi) * Bits(b.hi)};
+    return {Int(Bits(a.lo) * Bits(b.lo)), Int(Bits(a.hi) * Bits(b.hi))};
 }
 
 Range least(Range a, Range b) { return {least(a.lo, b.lo), least(a.hi, b.hi)}; }
