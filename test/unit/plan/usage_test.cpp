@@ -37,7 +37,7 @@ std::vector<Boxes> random_partitions(Random& random) {
     for (Offset left = random.between(1, 4); left > 0; --left) {
         Box box{unsigned(random.between(0, 2)),
                 Access(random.between(0, 3)),
-                4 * random.between(-2, 2),
+                Int(4) * random.between(-2, 2),
                 4,
                 {}};
         for (const Offset stride : {96, 24, 4}) {
@@ -45,7 +45,7 @@ std::vector<Boxes> random_partitions(Random& random) {
             if (!random.one_in(4))
                 box.spans.push_back({stride, first, first + random.between(0, 2)});
         }
-        if (random.one_in(8)) box.clamp = {0, 4 * random.between(1, 150)};
+        if (random.one_in(8)) box.clamp = {0, Int(4) * random.between(1, 150)};
         boxes.push_back(box);
     }
     std::vector<Boxes> partitions;
