@@ -42,11 +42,11 @@ cudaError_t with_backed(const Call& call, const char* what, const void* pointer,
 }
 
 cudaError_t get_pointer_attributes(const Call& call, const void* pointer) {
-    return with_backed(
-        call, "cudaPointerGetAttributes", pointer, [&](const Allocation& allocation) {
-            const Offset offset = static_cast<const char*>(pointer) - allocation.base();
-            return plan::Region::range(offset, offset + 1);
-        });
+    return with_backed(call, "cudaPointerGetAttributes", pointer,
+                       [&](const Allocation& allocation) {
+                           const Offset offset = allocation.offset_of(pointer);
+                           return plan::Region::range(offset, offset + 1);
+                       });
 }
 
 cudaError_t create_texture(const Call& call, const cudaResourceDesc* resource) {

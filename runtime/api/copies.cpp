@@ -35,16 +35,19 @@ Touch volume(Access access, const cudaPitchedPtr& memory, cudaPos at, cudaExtent
     return {memory.ptr, {0, access, at.x, extent.width, {ys, zs}}};
 }
 
+/// Even without a stream, the host waits for no memset, and for no copy between device memories.
 template <typename Model>
-cudaError_t modelled(const Call& call, Stream handle, Model model) {
+cudaError_t modelled(const Call& call, Stream handle, cudaMemcpyKind kind, Model model) {
     return in_stream(call, handle.value_or(nullptr), [&](Session& session, ProgramStream stream) {
         const cudaError_t result = model(session, stream);
-        return handle ? result : session.after_waiting(result);
+        if (handle) return result;
+        return kind == cudaMemcpyDeviceToDevice ? session.or_fault(result)
+                                                : session.after_waiting(result);
     });
 }
 
 cudaError_t copy(const Call& call, Stream handle, const Touch& to, const Touch& from) {
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+    return modelled(call, handle, cudaMemcpyDefault, [&](Session& session, ProgramStream stream) {
         return session.work.run_copy(stream, to, from, call.forward);
     });
 }
@@ -78,7 +81,7 @@ std::optional<cudaError_t> set_directly(Session& session, ProgramStream stream, 
 cudaError_t copy_rows(const Call& call, Stream handle, void* to, std::size_t to_pitch,
                       const void* from, std::size_t from_pitch, std::size_t width,
                       std::size_t height, cudaMemcpyKind kind) {
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+    return modelled(call, handle, kind, [&](Session& session, ProgramStream stream) {
         if (const auto result = copy_directly(session, stream, handle, to, to_pitch, from,
                                               from_pitch, width, height, kind))
             return *result;
@@ -89,12 +92,13 @@ cudaError_t copy_rows(const Call& call, Stream handle, void* to, std::size_t to_
 
 cudaError_t set_rows(const Call& call, Stream handle, void* to, std::size_t pitch, int value,
                      std::size_t width, std::size_t height) {
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
-        if (const auto result = set_directly(session, stream, to, pitch, value, width, height))
-            return *result;
-        return session.work.run_copy(stream, rows(writes, to, pitch, width, height), {},
-                                     call.forward);
-    });
+    return modelled(
+        call, handle, cudaMemcpyDeviceToDevice, [&](Session& session, ProgramStream stream) {
+            if (const auto result = set_directly(session, stream, to, pitch, value, width, height))
+                return *result;
+            return session.work.run_copy(stream, rows(writes, to, pitch, width, height), {},
+                                         call.forward);
+        });
 }
 
 /// Between GPUs, only a peer copy is known to handle virtual memory that has no grant.
@@ -115,7 +119,7 @@ cudaError_t copy_left_behind(const Call& call, Stream handle, void* to, const vo
 cudaError_t copy_linear(const Call& call, Stream handle, void* to, const void* from,
                         std::size_t size, cudaMemcpyKind kind) {
     if (bypassed()) return copy_left_behind(call, handle, to, from, size, kind);
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+    return modelled(call, handle, kind, [&](Session& session, ProgramStream stream) {
         const bool on_device = kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault;
         if (on_device && session.work.copy_in_place(to, from, size)) return session.devices.fault();
         if (const auto result =
@@ -127,18 +131,19 @@ cudaError_t copy_linear(const Call& call, Stream handle, void* to, const void* f
 }
 
 cudaError_t set_linear(const Call& call, Stream handle, void* to, int value, std::size_t size) {
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
-        if (session.work.set_in_place(to, value, size)) return session.devices.fault();
-        if (const auto result = set_directly(session, stream, to, 1, value, 1, size))
-            return *result;
-        return session.work.run_copy(stream, bytes(writes, to, size), {}, call.forward);
-    });
+    return modelled(
+        call, handle, cudaMemcpyDeviceToDevice, [&](Session& session, ProgramStream stream) {
+            if (session.work.set_in_place(to, value, size)) return session.devices.fault();
+            if (const auto result = set_directly(session, stream, to, 1, value, 1, size))
+                return *result;
+            return session.work.run_copy(stream, bytes(writes, to, size), {}, call.forward);
+        });
 }
 
 /// `access` is what the copy does to the variable.
 cudaError_t copy_symbol(const Call& call, Stream handle, Access access, const void* symbol,
                         std::size_t offset, const void* other, std::size_t size) {
-    return modelled(call, handle, [&](Session& session, ProgramStream stream) {
+    return modelled(call, handle, cudaMemcpyDefault, [&](Session& session, ProgramStream stream) {
         exec::Allocation* const variable = session.memory.find_variable(symbol);
         const Touch part{variable ? variable->base() : nullptr, {0, access, offset, size, {}}};
         if (access == reads)

@@ -42,8 +42,8 @@ cudaError_t stop_paging(const Call& call) {
     Entry entry;
     if (exec::Session* const session = entry.open_session()) {
         if (!session->work.gather_all()) return session->room.refuse("a query about a pointer");
-        session->backing.paging = exec::Paging::none;
     }
+    entry.stop_paging();
     return entry.forward(call.forward);
 }
 

@@ -32,6 +32,7 @@ struct Runtime {
     watch::Watch watch{settings, stats};
     std::string reason = "CUDA offers no GPU";  ///< For being aside, or having no session.
     std::vector<exec::ProgramStream> captures;
+    bool may_page = true;
     bool has_worked = false;  ///< The program has put work in a stream of this session's GPU.
 };
 
@@ -180,7 +181,7 @@ void Entry::start_session() {
     }
     runtime_.session = std::make_unique<Session>(runtime_.settings, gpu_, runtime_.opening_time,
                                                  runtime_.stats, runtime_.watch.watchers());
-    runtime_.session->backing.paging = allowed_paging();
+    runtime_.session->backing.paging = runtime_.may_page ? allowed_paging() : exec::Paging::none;
     [[maybe_unused]] static const int registered = std::atexit(update_stats_at_exit);
     if (const char* reason = nothing_to_do(runtime_.settings, runtime_.session->devices)) {
         step_aside(reason);
@@ -194,6 +195,11 @@ Session* Entry::active_session(exec::ProgramStream stream) {
     if (paused()) return nullptr;
     if (!opened->owns(stream)) step_aside(several_gpus);
     return session();
+}
+
+void Entry::stop_paging() {
+    runtime_.may_page = false;
+    if (session()) session()->backing.paging = exec::Paging::none;
 }
 
 Session* Entry::session() const { return runtime_.aside ? nullptr : runtime_.session.get(); }

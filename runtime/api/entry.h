@@ -68,6 +68,8 @@ public:
     void step_aside(const std::string& reason);
     /// Ends the session, and with it the contents of all device memory.
     void reset();
+    /// For good: a later session pages nothing either.
+    void stop_paging();
     void note_capture(exec::ProgramStream stream, bool capturing);
     /// The thread is about to call a library that runs its own kernels.
     void enter_library();

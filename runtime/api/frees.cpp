@@ -23,6 +23,7 @@ std::optional<cudaError_t> free_paged(const Entry& entry, void* base) {
     if (!session) return exec::free_left_behind(base);
     const exec::Allocation* const allocation = session->memory.find(base);
     if (!allocation || allocation->base() != base || !allocation->paged()) return std::nullopt;
+    session->backing.note_free(*allocation);
     untrack(entry, base);
     return session->after_waiting(cudaSuccess);
 }

@@ -128,7 +128,7 @@ plan::Scaling Advisor::scaling(const BoundLaunch& launch, const plan::Load& load
 
 bool Advisor::might_pay(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
                         bool plans_recur) {
-    links_.update();
+    link_timer_.update();
     const double arithmetic = plan::arithmetic_time(launch.grid(), launch.block(),
                                                     record.instructions, devices_.machine());
     record.guessed_pace = std::max(arithmetic / plans.loads.home.kernel, 1.0);
@@ -170,8 +170,8 @@ int Advisor::advise(Record& record, const BoundLaunch& launch, const LaunchPlans
     record.beyond_doubt =
         split && offer.home.run > 2 * (offer.split.run + offer.split.fetch) + beyond_doubt;
     keep_busy(split ? offer.split.busy : offer.home.busy);
-    last_split_ = offer.split;
     if (!split) return 1;
+    last_split_ = offer.split;
 
     const int most = most_devices(launch);
     if (load.partitions != devices_.opened() || load.partitions >= most) return plans.split_devices;

@@ -39,8 +39,8 @@ public:
         bool timed_split = false, due = true;
     };
 
-    Advisor(Devices& devices, Lanes& lanes, Memory& memory, LinkTimer& links)
-        : devices_(devices), lanes_(lanes), memory_(memory), links_(links) {}
+    Advisor(Devices& devices, Lanes& lanes, Memory& memory, LinkTimer& link_timer)
+        : devices_(devices), lanes_(lanes), memory_(memory), link_timer_(link_timer) {}
 
     /// Counts a launch, and takes in the measurements that have ended.
     Record& begin(const KernelInfo& kernel, dim3 grid, dim3 block, void* const* arguments);
@@ -87,7 +87,7 @@ private:
     Devices& devices_;
     Lanes& lanes_;
     Memory& memory_;
-    LinkTimer& links_;
+    LinkTimer& link_timer_;
     std::map<std::tuple<const KernelInfo*, int, int>, Record> records_;
     std::uint64_t interruptions_ = 0;
     bool awaited_ = false;

@@ -22,6 +22,9 @@ public:
 
     char* base() const { return replicas[home].address; }
     Offset size() const { return size_; }
+    Offset offset_of(const void* pointer) const {
+        return static_cast<const char*>(pointer) - base();
+    }
     const void* symbol() const { return symbol_; }
     bool paged() const { return replicas[home].pages != nullptr; }
     const State& state() const { return state_; }

@@ -24,10 +24,21 @@ bool Backing::pages(Offset size) {
         settings_.split == SplitMode::never) {
         return false;
     }
+    if (size <= temporary_ && !crowded()) return false;
     if (page_ < 0) page_ = PagedRange::page_size(devices_.gpu(home));
     // Asking takes longer than allocating, so it is repeated only when the answer matters.
     const bool ample = gpu_capacity_ > 0 && size < home_capacity() / 4 - memory_.allocated_bytes();
     return page_ > 0 && (ample || measure_capacity());
+}
+
+void Backing::note_free(const Allocation& allocation) {
+    const auto exists = [](const Buffer& replica) { return replica.address != nullptr; };
+    const Offset size = allocation.size();
+    const Offset moderate = std::min(Offset(least_spread), home_capacity() / 64);
+    if (settings_.split == SplitMode::automatic && size < moderate &&
+        std::count_if(allocation.replicas.begin(), allocation.replicas.end(), exists) == 1) {
+        temporary_ = std::clamp(size + size / 4, temporary_, std::max(temporary_, moderate - 1));
+    }
 }
 
 bool Backing::measure_capacity() {
@@ -96,6 +107,7 @@ bool Backing::back(Allocation& allocation, DeviceId device, const Region& bytes)
     const Region missing = pages_of(allocation).holding(bytes) - range.backed();
     if (!memory_.has_room(device, missing.size())) return memory_.run_short(device);
     const Offset step = std::max<Offset>(largest_mapping / page_, 1) * page_;
+    // Sets of pages are never compacted into patterns, so each segment is one solid run.
     for (const Region::Segment& run : missing.segments()) {
         for (Offset begin = run.begin; begin < run.end; begin += step) {
             const Offset end = std::min(begin + step, run.end);

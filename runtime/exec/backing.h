@@ -28,6 +28,9 @@ public:
     bool pages(Offset size);
     /// Null if the devices have no room for that much more.
     Allocation* allocate_paged(Offset size);
+    /// The program frees a paged allocation. Pages cost more to make and free than plain memory,
+    /// so `auto` stops paging moderate sizes that no other device has had a use for.
+    void note_free(const Allocation& allocation);
     /// Whether home could take all allocations at once.
     bool all_fit_at_home() const { return memory_.allocated_bytes() <= home_capacity(); }
     plan::Pages pages_of(const Allocation& allocation) const { return {allocation.size(), page_}; }
@@ -57,8 +60,9 @@ private:
     Devices& devices_;
     Memory& memory_;
     Offset page_ = -1;  ///< 0 without virtual memory; negative until it is known.
-    Offset gpu_capacity_ =
-        0;  ///< What home's GPU has for the program and the runtime; 0 if unknown.
+    /// What home's GPU has for the program and the runtime; 0 if unknown.
+    Offset gpu_capacity_ = 0;
+    Offset temporary_ = 0;  ///< Up to this size, allocations have come and gone at home alone.
 };
 
 }  // namespace gpupart::exec

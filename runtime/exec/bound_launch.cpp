@@ -38,7 +38,7 @@ BoundLaunch::BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void**
 
         const auto known = std::find(allocations_.begin(), allocations_.end(), allocation);
         binding.allocation = int(known - allocations_.begin());
-        binding.offset = static_cast<const char*>(pointer) - allocation->base();
+        binding.offset = allocation->offset_of(pointer);
         if (known == allocations_.end()) allocations_.push_back(allocation);
     }
 }

@@ -148,15 +148,20 @@ void Executor::prepare(const std::vector<Step>& steps, const std::vector<Merge>&
     for (const Step& step : steps) {
         for (const plan::Fill& fill : step.plan->fills) {
             Buffer& replica = step.allocation->replicas[fill.device];
-            lanes_.run({{fill.device, &replica, true}},
-                       [&] { mover_.fill(replica, fill.bytes, fill.value, fill.word_size); });
+            lanes_.run({{fill.device, &replica, true}}, [&] {
+                as_work(WorkKind::prepare, fill.device,
+                        [&] { mover_.fill(replica, fill.bytes, fill.value, fill.word_size); });
+            });
         }
     }
     for (const Merge& merge : merges) {
         if (!merge.takes_snapshot) continue;
         Buffer& replica = merge.step->allocation->replicas[merge.keeper];
         lanes_.run({{merge.keeper, &replica, false}}, [&] {
-            mover_.copy(merge.keeper, snapshot_of(merge), {replica.address}, merge.transfer->bytes);
+            as_work(WorkKind::prepare, merge.keeper, [&] {
+                mover_.copy(merge.keeper, snapshot_of(merge), {replica.address},
+                            merge.transfer->bytes);
+            });
         });
     }
 }

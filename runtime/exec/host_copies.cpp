@@ -12,7 +12,7 @@ using plan::Rows;
 
 /// Nothing if CUDA would refuse the copy, or if it leaves the allocation.
 std::optional<Rows> rows_of(const HostCopy& copy, const Allocation& allocation) {
-    const Offset offset = static_cast<const char*>(copy.device) - allocation.base();
+    const Offset offset = allocation.offset_of(copy.device);
     if (copy.width == 0 || copy.height == 0 || copy.width > copy.device_pitch ||
         copy.width > copy.host_pitch || std::max(copy.device_pitch, copy.host_pitch) > INT_MAX ||
         offset + Int(copy.height - 1) * copy.device_pitch + copy.width > allocation.size()) {

@@ -3,8 +3,8 @@
 namespace gpupart::exec {
 
 bool LinkTimer::wants(Offset bytes) {
-    constexpr Offset large = Offset(32)
-                             << 20;  // The calls' own latency hides the link's speed in less.
+    // The calls' own latency hides the link's speed in less.
+    constexpr Offset large = Offset(32) << 20;
     return bytes >= large && samples_left_ > 0 && !running_;
 }
 

@@ -77,7 +77,11 @@ void Session::update_stats() {
 }
 
 cudaError_t Session::after_waiting(cudaError_t result) {
-    launcher.advisor().note_wait();
+    if (result != cudaErrorNotReady) launcher.advisor().note_wait();
+    return or_fault(result);
+}
+
+cudaError_t Session::or_fault(cudaError_t result) {
     lanes.poll_faults();
     if (result != cudaSuccess || devices.fault() == cudaSuccess) return result;
     return error_set_aside = devices.fault();

@@ -33,7 +33,9 @@ public:
     void release_retired();
     /// Brings the statistics up to date.
     void update_stats();
-    /// The result of a call that has waited for the devices, or else their first fault.
+    /// The result of a call that reports faults, or else the devices' first fault.
+    cudaError_t or_fault(cudaError_t result);
+    /// The same for a call that has waited for the devices.
     cudaError_t after_waiting(cudaError_t result);
 
     /// Whether a stream that the program names belongs to the home GPU.

@@ -13,10 +13,6 @@ constexpr std::size_t ownership_budget = 16384;
 /// Each of many small copies can add a segment, which would make their cost quadratic.
 constexpr std::size_t effort_budget = 65536, simple_ownership = 8;
 
-Offset offset_in(const Allocation& allocation, const void* pointer) {
-    return static_cast<const char*>(pointer) - allocation.base();
-}
-
 std::vector<Step> steps_of(const std::vector<Allocation*>& allocations,
                            const std::vector<plan::AllocationPlan>& plans) {
     std::vector<Step> steps;
@@ -43,7 +39,7 @@ cudaError_t StreamWork::run_foreign(const char* what, ProgramStream stream, Forw
 bool StreamWork::back_at_home(Allocation* allocation, const Touch& touch) {
     if (!allocation || !allocation->paged() || allocation->settled()) return true;
     const plan::Region bytes =
-        plan::clip(touch.box, offset_in(*allocation, touch.pointer), allocation->size()).region;
+        plan::clip(touch.box, allocation->offset_of(touch.pointer), allocation->size()).region;
     return backing_.back(*allocation, home, bytes.hull());
 }
 
@@ -68,7 +64,7 @@ cudaError_t StreamWork::run_copy(ProgramStream stream, const Touch& to, const To
         if (!allocation) continue;
         if (touch == &to) allocation->mirror.forget();
         const plan::ClippedBox bytes =
-            plan::clip(touch->box, offset_in(*allocation, touch->pointer), allocation->size());
+            plan::clip(touch->box, allocation->offset_of(touch->pointer), allocation->size());
         if (crosses_to_host) crossing = bytes.region.size();
         // Once a paged allocation is distributed, such copies pass home by.
         if (!allocation->paged() && 2 * crossing > allocation->size())
@@ -107,7 +103,7 @@ cudaError_t StreamWork::run_copy(ProgramStream stream, const Touch& to, const To
 Allocation* StreamWork::heap_allocation(const void* pointer, std::size_t size) {
     Allocation* const allocation = memory_.find(pointer);
     if (!allocation || allocation->symbol()) return nullptr;
-    if (size > std::size_t(allocation->size() - offset_in(*allocation, pointer))) return nullptr;
+    if (size > std::size_t(allocation->size() - allocation->offset_of(pointer))) return nullptr;
     simplify(*allocation);
     return allocation;
 }
@@ -116,7 +112,7 @@ bool StreamWork::copy_in_place(const void* to, const void* from, std::size_t siz
     Allocation* const target = heap_allocation(to, size);
     Allocation* const source = heap_allocation(from, size);
     if (!target || !source || !source->state()->distributed()) return false;
-    const Offset to_offset = offset_in(*target, to), from_offset = offset_in(*source, from);
+    const Offset to_offset = target->offset_of(to), from_offset = source->offset_of(from);
     std::optional<plan::InPlacePlan> plan = plan::plan_copy_in_place(
         *target->state(), to_offset, *source->state(), from_offset, Offset(size));
     if (!plan) return false;
@@ -146,7 +142,7 @@ bool StreamWork::copy_in_place(const void* to, const void* from, std::size_t siz
 bool StreamWork::set_in_place(const void* to, int value, std::size_t size) {
     Allocation* const target = heap_allocation(to, size);
     if (!target || !target->state()->distributed()) return false;
-    const Offset offset = offset_in(*target, to);
+    const Offset offset = target->offset_of(to);
     // Never-written bytes would all go to home, which need not have room for them.
     if (target->paged() &&
         target->state()->written().slice(offset, offset + Offset(size)).size() < Offset(size))

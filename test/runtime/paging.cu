@@ -200,6 +200,14 @@ void freed_while_copied() {
     REQUIRE(grid.is_in(a));
 }
 
+// A page gets memory only when it is touched, so the peak shows whether the second array is paged.
+// SCENARIO temporaries: with SPLIT=always; peak == 0
+// SCENARIO temporaries: with SPLIT=auto; peak == 8 * MiB
+// SCENARIO temporaries: with SPLIT=auto MEMORY_LIMIT=64M; peak == 0
+void temporaries() {
+    for (int i = 0; i < 2; i++) OK(cudaFree(allocate(width * rows_per_mib * 8)));
+}
+
 // SCENARIO in_pieces: with DEVICES=4; split smooth; peak <= 2 * 6 * MiB
 void in_pieces() {
     Grid grid(16);
@@ -332,12 +340,25 @@ int main(int argc, char** argv) {
 #ifdef SHARES
     if (argc == 0) OK(cudaIpcGetMemHandle(nullptr, nullptr));
 #endif
-    return run_scenario(
-        argc, argv,
-        {SCENARIO(stencil), SCENARIO(beyond_one_gpu), SCENARIO(beyond_all_gpus),
-         SCENARIO(too_large_for_home), SCENARIO(home_makes_room), SCENARIO(evicts),
-         SCENARIO(asks_for_all), SCENARIO(one_gpu_gathers), SCENARIO(copies_between_gpus),
-         SCENARIO(freed_while_copied), SCENARIO(in_pieces), SCENARIO(pitched),
-         SCENARIO(through_one_buffer), SCENARIO(bad_copies), SCENARIO(margins),
-         SCENARIO(attributes), SCENARIO(foreign), SCENARIO(steps_aside), SCENARIO(reset)});
+    return run_scenario(argc, argv,
+                        {SCENARIO(stencil),
+                         SCENARIO(beyond_one_gpu),
+                         SCENARIO(beyond_all_gpus),
+                         SCENARIO(too_large_for_home),
+                         SCENARIO(home_makes_room),
+                         SCENARIO(evicts),
+                         SCENARIO(asks_for_all),
+                         SCENARIO(one_gpu_gathers),
+                         SCENARIO(copies_between_gpus),
+                         SCENARIO(freed_while_copied),
+                         SCENARIO(temporaries),
+                         SCENARIO(in_pieces),
+                         SCENARIO(pitched),
+                         SCENARIO(through_one_buffer),
+                         SCENARIO(bad_copies),
+                         SCENARIO(margins),
+                         SCENARIO(attributes),
+                         SCENARIO(foreign),
+                         SCENARIO(steps_aside),
+                         SCENARIO(reset)});
 }
