@@ -2,18 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "runtime/exec/errors.h"
+#include <utility>
 
 namespace gpupart::exec {
 namespace {
 
-/// Launches 1, 8 and 64 are timed and waited for; after those, one in `rarest`.
-constexpr std::uint64_t spacing = 8, early = 64, rarest = 512;
-/// A launch is also timed if the last measurement is this old.
-constexpr std::chrono::milliseconds stale{5};
-/// How long the host waits for a measurement. The work before it may be waiting for the host.
-constexpr double patience = 0.25;
 /// No measurement is worth waiting for while a split saves this much.
 constexpr double beyond_doubt = 1e-3;
 /// No one launch is counted on to keep the devices busy for longer.
@@ -50,12 +43,6 @@ bool falls_short(const Buffer& replica, const plan::Usage& usage) {
 
 }  // namespace
 
-/// Until a kernel has been timed in one place, its pace in the other stands in.
-double Advisor::Record::pace(bool split) const {
-    return split ? split_pace.value_or(home_pace.value_or(guessed_pace))
-                 : home_pace.value_or(split_pace.value_or(guessed_pace));
-}
-
 Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block,
                                 void* const* arguments) {
     const double threads = double(grid.x) * grid.y * grid.z * block.x * block.y * block.z;
@@ -65,25 +52,8 @@ Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block,
     const double instructions = kernel.instructions ? kernel.instructions(whole) : 0;
     Record& record = records_[{&kernel, std::ilogb(threads), std::ilogb(instructions + 1) / 3}];
     record.instructions = instructions;
-    ++record.launches;
-    if (record.stopwatch.running()) take_time(record);
-    record.began = Stopwatch::Clock::now();
-    record.due = !record.stopwatch.running() &&
-                 (record.launches >= record.next_timed || record.began - record.timed_at > stale);
+    if (record.timer.begin(!record.beyond_doubt)) record.too_small = false;
     return record;
-}
-
-void Advisor::take_time(Record& record) {
-    const bool waits = record.launches == record.deadline && !record.beyond_doubt;
-    const std::optional<double> seconds =
-        waits ? record.stopwatch.await(patience) : record.stopwatch.read();
-    std::optional<double>& pace = record.timed_split ? record.split_pace : record.home_pace;
-    if (seconds) {
-        pace = plan::pace_of(*seconds, record.timed_guess);
-        record.too_small = false;
-    } else if (!pace && !record.stopwatch.running() && record.launches < spacing) {
-        record.next_timed = record.launches;
-    }
 }
 
 plan::Rhythm Advisor::rhythm(bool plans_recur) const {
@@ -149,7 +119,7 @@ int Advisor::width(const Record& record, const BoundLaunch& launch, const Launch
                    bool plans_recur) const {
     if (devices_.opened() > 1) return devices_.opened();
     // A guess is too rough to leave devices out by.
-    if (!record.home_pace) return most_devices(launch);
+    if (!record.timer.has_timed(false)) return most_devices(launch);
     const plan::Load load = recurring(plans.loads.home, launch, plans);
     return record.account.first_width(scaling(launch, load, record.pace(false), plans_recur),
                                       most_devices(launch));
@@ -175,7 +145,7 @@ int Advisor::advise(Record& record, const BoundLaunch& launch, const LaunchPlans
 
     const int most = most_devices(launch);
     if (load.partitions != devices_.opened() || load.partitions >= most) return plans.split_devices;
-    const plan::Load later = record.was_split ? load : recurring(load, launch, plans);
+    const plan::Load later = record.timer.was_split() ? load : recurring(load, launch, plans);
     return record.account.next_width(scaling(launch, later, record.pace(true), plans_recur), most);
 }
 
@@ -209,31 +179,17 @@ double Advisor::upkeep(const Record& record, const BoundLaunch& launch,
 
 void Advisor::run(Record& record, const KernelInfo& kernel, bool split, const plan::Load& load,
                   cudaStream_t stream, FunctionRef<void()> enqueue) {
-    const bool known = (split ? record.split_pace : record.home_pace).has_value();
-    if (std::exchange(record.was_split, split) != split && !known)
-        record.due = !record.stopwatch.running();
     // Devices that compete for one GPU are taken for GPUs of their own, which their times would
     // belie.
-    if (!record.due || load.kernel == 0 || (split && devices_.compete())) return enqueue();
-
-    if (!split && !known) {
-        cudaFuncAttributes attributes{};  // Asking for them loads the kernel, which takes long.
-        attempt([&] { return cudaFuncGetAttributes(&attributes, kernel.original); });
-    }
-    record.stopwatch.time(stream, enqueue);
-    record.timed_at = Stopwatch::Clock::now();
-    record.timed_guess = load.kernel;
-    record.timed_split = split;
-    record.deadline = !known && record.launches <= early ? record.launches + 1
-                      : record.launches <= early         ? record.launches + spacing
-                                                         : 0;
-    record.next_timed = std::min(record.launches * spacing, record.launches + rarest);
+    const double guess = split && devices_.compete() ? 0 : load.kernel;
+    record.timer.run(kernel.original, split, guess, stream, enqueue);
 }
 
-void Advisor::note_calls(double seconds) {
+void Advisor::note_calls(const Record& record) {
     const plan::Cost cost = std::exchange(last_split_, {});
-    if (cost.calls > 0)
-        devices_.set_host_pace(plan::next_host_pace(devices_.machine().host_pace, seconds, cost));
+    if (cost.calls == 0) return;
+    const double seconds = seconds_since(record.timer.began());
+    devices_.set_host_pace(plan::next_host_pace(devices_.machine().host_pace, seconds, cost));
 }
 
 void Advisor::end() {

@@ -1,13 +1,14 @@
-// Gathers what GPUPART_SPLIT=auto decides by: the kernels' times, and the program's rhythm.
+// Says where GPUPART_SPLIT=auto runs a launch, and on how many devices.
 //
-// Each kernel has a *record* for each order of magnitude of its launches. A few of them are timed:
-// the first, ever fewer later ones, and those after a pause or a change of place. The host runs far
-// ahead of the GPU, so it waits for the early measurements, unless the split is beyond doubt.
+// It gathers what the models of runtime/plan need: the kernel's times, the program's rhythm and the
+// cost of setting devices up. Each kernel has a *record* for each order of magnitude of its
+// launches.
 #pragma once
 
 #include <map>
 #include <tuple>
 
+#include "runtime/exec/kernel_timer.h"
 #include "runtime/exec/link_timer.h"
 #include "runtime/exec/plan_cache.h"
 #include "runtime/plan/account.h"
@@ -19,24 +20,17 @@ public:
     struct Record {
         bool too_small = false;      ///< The latest launch was, and had all its data at home.
         bool outgrows_home = false;  ///< A launch has not fitted there.
-        Stopwatch::Clock::time_point began;  ///< The host's work on the latest launch.
 
     private:
         friend class Advisor;
 
-        double pace(bool split) const;
+        double pace(bool split) const { return timer.pace(split, guessed_pace); }
 
+        KernelTimer timer;
         plan::Account account;
-        std::optional<double> home_pace, split_pace;
         double instructions = 0, guessed_pace = 1;  ///< Of the latest launch.
-        std::uint64_t launches = 0, passages = 0;
-        bool was_split = false, beyond_doubt = false;
-
-        Stopwatch stopwatch;
-        Stopwatch::Clock::time_point timed_at;
-        std::uint64_t next_timed = 1, deadline = 0;  ///< Numbers of launches; no deadline is 0.
-        double timed_guess = 0;
-        bool timed_split = false, due = true;
+        std::uint64_t passages = 0;
+        bool beyond_doubt = false;  ///< The split saves so much that no measurement is awaited.
     };
 
     Advisor(Devices& devices, Lanes& lanes, Memory& memory, LinkTimer& link_timer)
@@ -45,7 +39,9 @@ public:
     /// Counts a launch, and takes in the measurements that have ended.
     Record& begin(const KernelInfo& kernel, dim3 grid, dim3 block, void* const* arguments);
     /// Whether the launch may be taken for too small without a look at its footprint.
-    static bool still_too_small(const Record& record) { return record.too_small && !record.due; }
+    static bool still_too_small(const Record& record) {
+        return record.too_small && !record.timer.due();
+    }
 
     /// False if no split could pay. Needs the load at home.
     bool might_pay(Record& record, const BoundLaunch& launch, const LaunchPlans& plans,
@@ -61,8 +57,8 @@ public:
     /// Calls `enqueue`, which puts the launch or its first partition in a stream of the home GPU.
     void run(Record& record, const KernelInfo& kernel, bool split, const plan::Load& load,
              cudaStream_t stream, FunctionRef<void()> enqueue);
-    /// The host has taken this long for the split that `advise` has just costed.
-    void note_calls(double seconds);
+    /// The host has made its calls for the split that `advise` has just costed.
+    void note_calls(const Record& record);
     /// Called after a launch that might have been split, or was.
     void end();
     /// The host has waited for the devices.
@@ -72,7 +68,6 @@ public:
     }
 
 private:
-    void take_time(Record& record);
     void keep_busy(double seconds);
     plan::Rhythm rhythm(bool plans_recur) const;
     double lead(const LaunchPlans& plans) const;

@@ -78,7 +78,7 @@ LaunchOutcome Launcher::launch(const LaunchCall& call) {
 
     if (!reason) reason = decide(launch);
     const LaunchOutcome outcome = place(launch, reason);
-    if (record && outcome.reason.empty()) advisor_.note_calls(seconds_since(record->began));
+    if (record && outcome.reason.empty()) advisor_.note_calls(*record);
     idle_ = mode_ != SplitMode::always && (!record || record->too_small) ? idle_ + 1 : 0;
     if (idle_ > 0) {
         settle_if_idle();

@@ -57,7 +57,7 @@ def misses(verdicts: Sequence[Verdict], most: int | None = None) -> str:
             for figure, value in verdict.missed[:most]
         ]
         if others := len(verdict.missed) - len(missed):
-            missed.append(f"{others} more")
+            missed.append(f"{others} more in results.json")
         lines += [f"- {verdict.target.name}: {'; '.join(missed)}\n"] if missed else []
     return "".join(lines)
 

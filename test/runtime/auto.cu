@@ -51,6 +51,26 @@ void arithmetic() {
     REQUIRE(holds(out, [](int i) { return churned(seed(i), 500); }));
 }
 
+__host__ __device__ int collatz_steps(int value, int most) {
+    int steps = 0;
+    for (; steps < most && value != 1; steps++) value = value % 2 ? 3 * value + 1 : value / 2;
+    return steps;
+}
+
+__global__ void collatz(int* out, int most) {
+    if (thread_index() < n) out[thread_index()] = collatz_steps(thread_index() + 1, most);
+}
+
+// Only the loop's bound tells these two launches apart, and neither has been timed.
+// SCENARIO long_loop_once: with SPLIT=auto SIM_GPUS=4; some collatz 1: too small
+void long_loop_once() {
+    int* out = allocate();
+    for (const int most : {10, 1000000}) {
+        collatz<<<blocks, threads>>>(out, most);
+        REQUIRE(holds(out, [&](int i) { return collatz_steps(i + 1, most); }));
+    }
+}
+
 __global__ void copy(const int* in, int* out) { out[thread_index()] = in[thread_index()]; }
 
 // What small launches have written without a plan must still reach the other devices.
@@ -124,6 +144,6 @@ void widened_for_room() {
 int main(int argc, char** argv) {
     return run_scenario(argc, argv,
                         {SCENARIO(repaid), SCENARIO(never_repaid), SCENARIO(arithmetic),
-                         SCENARIO(split_after_tiny_launches), SCENARIO(narrow), SCENARIO(widened),
-                         SCENARIO(widened_for_room)});
+                         SCENARIO(split_after_tiny_launches), SCENARIO(long_loop_once),
+                         SCENARIO(narrow), SCENARIO(widened), SCENARIO(widened_for_room)});
 }
