@@ -125,7 +125,7 @@ void narrow() { search_with({cube}); }
 // SCENARIO widened: with SPLIT=auto SIM_UNAVAILABLE=3 DEVICES=; opened_devices == 3; devices == 3
 void widened() { search_with({cube, searchers, cube}); }
 
-constexpr int page_stride = 1 << 16;
+constexpr std::ptrdiff_t page_stride = 1 << 16;
 
 __global__ void touch_pages(int* large) { large[blockIdx.x * page_stride] = blockIdx.x; }
 
