@@ -174,7 +174,7 @@ std::optional<Polynomial> Covering::exact(const Value* value, bool is_signed) {
 
 /// A value that is the same in all blocks along the axis, and in all iterations.
 std::optional<Polynomial> Covering::fixed(const Value* value) {
-    Polynomial result = symbolic_.value_at(value, *user_);
+    Polynomial result = symbolic_.signed_value_at(value, *user_);
     for (const TermId id : terms_.closure(result))
         if (id == block_ || id == grid_ || !terms_[id].counters.empty()) return std::nullopt;
     return result;

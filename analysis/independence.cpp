@@ -338,8 +338,8 @@ std::variant<Independence, Remark> prove_independence(llvm::Function& kernel,
 
 Remark loop_obstacle(const std::string& message, InlineStack where) {
     return {"dependent-iterations", "the grid-stride loop keeps the program's grid: " + message,
-            "each GPU gets a contiguous part of a loop whose iterations do not depend on the "
-            "thread that runs them",
+            "its blocks are still split, but each may touch all of an array; for contiguous parts, "
+            "launch a thread for each iteration, or give each block one contiguous range",
             std::move(where)};
 }
 

@@ -129,6 +129,8 @@ struct Options {
     /// False under flags that let the GPU round otherwise than the host (--use_fast_math,
     /// --prec-div=false, --prec-sqrt=false, --ftz=true).
     bool ieee_floats = true;
+    /// False if the GPU's code will be unoptimised (-G).
+    bool optimised = true;
 };
 
 /// Brings the kernels into the form that the analysis reads. A caller that wants only some kernels

@@ -87,6 +87,13 @@ void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAna
         if (!axes.empty()) break;
     }
     if (axes.empty()) return;
+    // The proof cannot see a variable that is unset at first and later always has one value. An
+    // optimiser gives it that value from the start, but without one only its own thread has it.
+    if (!options.optimised) {
+        result.loop_obstacle = loop_obstacle("the file is compiled with -G", found.where);
+        result.loop_obstacle->advice = "leave out -G, or use -lineinfo";
+        return;
+    }
     found.axis = axes.front();
     // A rank in the whole grid, as cooperative groups give, follows the block in a flat grid only.
     const bool is_flat = axes.size() > 1 && found.axis == 0;

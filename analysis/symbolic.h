@@ -50,6 +50,8 @@ public:
     bool has_regular_loops() const { return has_regular_loops_; }
 
     Polynomial value_at(const llvm::Value* value, const llvm::Instruction& user);
+    /// The same, but a hash that has overflowed is wrapped.
+    Polynomial signed_value_at(const llvm::Value* value, const llvm::Instruction& user);
     /// A term for a floating-point expression of launch values.
     std::optional<Polynomial> real_at(const llvm::Value* value, const llvm::Instruction& user);
     Guard guard_of(const llvm::Instruction& instruction);

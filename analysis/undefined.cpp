@@ -35,13 +35,17 @@ bool is_blank(const llvm::Use& operand) {
     return llvm::isa<llvm::InsertValueInst>(operand.getUser()) && operand.getOperandNo() == 0;
 }
 
+bool clears_bit_field(const Instruction& mask) {
+    return llvm::isa<llvm::ConstantInt>(mask.getOperand(1)) && mask.hasOneUser() &&
+           mask.user_back()->getOpcode() == Instruction::Or;
+}
+
 /// False where the value is only passed on, or masked so that a part of it can be set.
 bool computes_with(const llvm::Use& operand) {
     const auto& user = llvm::cast<Instruction>(*operand.getUser());
     if (llvm::isa<llvm::SelectInst>(user)) return operand.getOperandNo() == 0;
     if (llvm::isa<llvm::InsertValueInst>(user)) return !is_blank(operand);
-    if (user.getOpcode() == Instruction::And)
-        return !llvm::isa<llvm::ConstantInt>(user.getOperand(1));
+    if (user.getOpcode() == Instruction::And) return !clears_bit_field(user);
     return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CmpInst, llvm::CastInst,
                      llvm::GetElementPtrInst, llvm::ExtractValueInst, llvm::BranchInst,
                      llvm::SwitchInst, llvm::CallBase>(user);

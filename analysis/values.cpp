@@ -51,6 +51,11 @@ Polynomial Symbolic::value_at(const Value* value, const Instruction& user) {
     return this->value(value, scope_of(loop, nullptr, Iteration::current));
 }
 
+Polynomial Symbolic::signed_value_at(const Value* value, const Instruction& user) {
+    const llvm::Loop* loop = loops_.getLoopFor(user.getParent());
+    return signed_value(value, scope_of(loop, nullptr, Iteration::current));
+}
+
 Polynomial Symbolic::value(const Value* value, const Scope* scope) {
     const auto* instruction = llvm::dyn_cast<Instruction>(value);
     scope = instruction ? scope_of(instruction->getParent(), scope) : nullptr;
@@ -182,6 +187,7 @@ std::optional<Polynomial> Symbolic::operation(const llvm::Operator& operation, c
                                 terms_.all({terms_.negate(holds(0)), holds(1)})}));
     switch (opcode) {
     case Instruction::SExt:
+        return signed_value(operation.getOperand(0), scope);
     case Instruction::AddrSpaceCast:
         return operand(0);
     case Instruction::PtrToInt:

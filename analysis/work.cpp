@@ -103,7 +103,10 @@ private:
 
     TripBound bound_of(const Loop& loop) {
         if (budget_.is_spent()) return {unbounded, false};
-        if (std::optional<TripBound> bound = symbolic_.trip_bound(loop)) {
+        std::optional<TripBound> bound = symbolic_.trip_bound(loop);
+        for (const llvm::PHINode& phi : loop.getHeader()->phis())
+            if (!bound) bound = likely_bound(phi, loop);
+        if (bound) {
             const std::set<TermId> parts = terms_.closure(bound->most);
             const auto count_of = [&](TermKind kind) {
                 return std::size_t(
@@ -119,6 +122,32 @@ private:
         for (const llvm::PHINode& phi : loop.getHeader()->phis())
             if (const auto steps = real_steps(phi, loop)) return {*steps, false};
         return {unbounded, false};
+    }
+
+    /// For a count that goes up or down by one, and is held against an end somewhere in the loop.
+    /// After `count < end && far(z)` the tests meet in a phi, which gives no provable bound.
+    std::optional<TripBound> likely_bound(const llvm::PHINode& count, const Loop& loop) {
+        using namespace llvm::PatternMatch;
+        const auto is_step = [&](const llvm::User* user) {
+            return match(user, m_Add(m_Specific(&count), m_CombineOr(m_One(), m_AllOnes())));
+        };
+        const auto step = llvm::find_if(count.users(), is_step);
+        if (step == count.user_end()) return std::nullopt;
+        const llvm::Value* start = count.getIncomingValueForBlock(loop.getLoopPreheader());
+        const Int sign = match(step->getOperand(1), m_One()) ? 1 : -1;
+        for (const llvm::Value* tested : std::initializer_list<const llvm::Value*>{&count, *step}) {
+            for (const llvm::User* user : tested->users()) {
+                const auto* test = llvm::dyn_cast<llvm::ICmpInst>(user);
+                if (!test || !loop.contains(test)) continue;
+                const llvm::Value* end = test->getOperand(test->getOperand(0) == tested ? 1 : 0);
+                if (!loop.isLoopInvariant(end)) continue;
+                const Polynomial room =
+                    sign * (symbolic_.value_at(end, count) - symbolic_.value_at(start, count));
+                if (terms_.is_predictable(room) && terms_.range(room).hi > 0)
+                    return TripBound{terms_.apply(TermKind::iterations, {room, Int(1)}), true};
+            }
+        }
+        return std::nullopt;
     }
 
     /// `(end - start) / dt` for `t = start; t < end; t += dt`.

@@ -9,6 +9,8 @@ namespace {
 
 /// No measurement is worth waiting for while a split saves this much.
 constexpr double beyond_doubt = 1e-3;
+/// So few bytes are never the reason that a split does not pay.
+constexpr Offset little = Offset(64) << 10;
 /// No one launch is counted on to keep the devices busy for longer.
 constexpr double longest_lead = 10e-3;
 /// The host's time to make and to free a large and a small replica on one device.
@@ -136,6 +138,8 @@ int Advisor::advise(Record& record, const BoundLaunch& launch, const LaunchPlans
         plans.split->backed == memory_.releases() ? 0 : setup_time(launch, plans.split->plan),
         upkeep(record, launch, plans.split->plan, load)};
     record.passages = memory_.passages();
+    record.moves_little = load.fetched + load.gathered < little &&
+                          offer.upkeep * devices_.machine().link_bandwidth < double(little);
     const bool split = record.account.splits(offer) || record.outgrows_home;
     record.beyond_doubt =
         split && offer.home.run > 2 * (offer.split.run + offer.split.fetch) + beyond_doubt;

@@ -20,6 +20,7 @@ public:
     struct Record {
         bool too_small = false;      ///< The latest launch was, and had all its data at home.
         bool outgrows_home = false;  ///< A launch has not fitted there.
+        bool moves_little = false;   ///< The latest split that was costed would have.
 
     private:
         friend class Advisor;

@@ -24,7 +24,7 @@ bool Backing::pages(Offset size) {
         settings_.split == SplitMode::never) {
         return false;
     }
-    if (size <= temporary_ && !crowded()) return false;
+    if (is_temporary(size)) return false;
     if (page_ < 0) page_ = PagedRange::page_size(devices_.gpu(home));
     // Asking takes longer than allocating, so it is repeated only when the answer matters.
     const bool ample = gpu_capacity_ > 0 && size < home_capacity() / 4 - memory_.allocated_bytes();
@@ -37,8 +37,16 @@ void Backing::note_free(const Allocation& allocation) {
     const Offset moderate = std::min(Offset(least_spread), home_capacity() / 64);
     if (settings_.split == SplitMode::automatic && size < moderate &&
         std::count_if(allocation.replicas.begin(), allocation.replicas.end(), exists) == 1) {
-        temporary_ = std::clamp(size + size / 4, temporary_, std::max(temporary_, moderate - 1));
+        ++temporaries_.count;
+        temporaries_.size = std::max(temporaries_.size, std::min(size + size / 4, moderate - 1));
     }
+}
+
+/// What is not paged cannot be moved out of home, so it may take only a small part of it.
+bool Backing::is_temporary(Offset size) const {
+    constexpr std::uint64_t habit = 3;
+    return temporaries_.count >= habit && size <= temporaries_.size &&
+           memory_.allocated_bytes() + size <= home_capacity() / 16;
 }
 
 bool Backing::measure_capacity() {
@@ -99,7 +107,10 @@ bool Backing::make_paged_replica(Allocation& allocation, DeviceId device) {
 }
 
 bool Backing::back(Allocation& allocation, DeviceId device, const Region& bytes) {
-    if (!allocation.paged()) return memory_.make_replica(allocation, device);
+    if (!allocation.paged()) {
+        if (device != home && allocation.size() >= least_paged) temporaries_ = {};
+        return memory_.make_replica(allocation, device);
+    }
     if (!make_paged_replica(allocation, device)) return false;
     PagedRange& range = *allocation.replicas[device].pages;
     if (range.whole()) return true;

@@ -55,6 +55,7 @@ private:
     bool make_paged_replica(Allocation& allocation, DeviceId device);
     bool back_margins(const BoundLaunch& launch, const plan::Box& box, DeviceId device);
     bool measure_capacity();
+    bool is_temporary(Offset size) const;
 
     const Settings& settings_;
     Devices& devices_;
@@ -62,7 +63,11 @@ private:
     Offset page_ = -1;  ///< 0 without virtual memory; negative until it is known.
     /// What home's GPU has for the program and the runtime; 0 if unknown.
     Offset gpu_capacity_ = 0;
-    Offset temporary_ = 0;  ///< Up to this size, allocations have come and gone at home alone.
+    /// The allocations that have come and gone at home alone, since one like them was distributed.
+    struct Temporaries {
+        std::uint64_t count = 0;
+        Offset size = 0;  ///< A little more than the largest.
+    } temporaries_;
 };
 
 }  // namespace gpupart::exec

@@ -102,7 +102,8 @@ void Devices::describe_machine() {
         attempt([&] { return cudaDeviceCanAccessPeer(&direct, gpus_[0], gpus_[1]); });
         machine_.link = direct ? plan::Link::peer : plan::Link::through_host;
     }
-    machine_.link_bandwidth = plan::usual_bandwidth(machine_.link);
+    // Once two devices are open, their link stays, and may have been timed.
+    if (opened_gpus() < 2) machine_.link_bandwidth = plan::usual_bandwidth(machine_.link);
 }
 
 void Devices::open(DeviceId device) {
@@ -123,7 +124,7 @@ void Devices::open_first(int wanted) {
         const DeviceId next = opened();
         next >= gpu_count() || can_open(gpu(next)) ? open(next) : leave_out_gpu_of(next);
     }
-    if (opened_gpus() > gpus_before) mirror_limits();
+    mirror_limits(gpus_before);
 }
 
 /// The devices before this one keep their GPUs.
@@ -140,12 +141,12 @@ void Devices::leave_out_gpu_of(DeviceId device) {
     describe_machine();
 }
 
-void Devices::mirror_limits() {
-    if (opened_gpus() == 1) return;
+void Devices::mirror_limits(DeviceId first) {
+    if (opened_gpus() <= first) return;
     std::size_t stack_size = 0;
     select(home);
     if (attempt([&] { return cudaDeviceGetLimit(&stack_size, cudaLimitStackSize); })) return;
-    for (DeviceId device = 1; device < opened_gpus(); ++device) {
+    for (DeviceId device = first; device < opened_gpus(); ++device) {
         select(device);
         check(cudaDeviceSetLimit(cudaLimitStackSize, stack_size));
     }

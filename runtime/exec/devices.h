@@ -63,8 +63,8 @@ public:
 
     /// Makes the device's GPU current.
     void select(DeviceId device) { check(select_gpu(gpu(device))); }
-    /// Gives the other GPUs the stack size that the program has chosen at home.
-    void mirror_limits();
+    /// Gives the open GPUs from `first` on the stack size that the program has chosen at home.
+    void mirror_limits(DeviceId first = 1);
 
     /// Takes the result of a call that had to succeed. After a failure the replicas cannot be
     /// trusted, so the first one is kept and reported at every synchronisation.

@@ -167,7 +167,8 @@ const char* Launcher::decide(Planned& launch) {
     if (!plan_split(launch)) return plans.obstacle.c_str();
     const int width = advisor_.advise(*launch.record, launch.bound, plans, recur);
     launch.width = std::max(launch.width, width);
-    return width > 1 ? nullptr : does_not_pay;
+    if (width > 1) return nullptr;
+    return launch.record->moves_little ? too_small : does_not_pay;
 }
 
 const plan::Load& Launcher::load_at_home(Planned& launch) {
@@ -225,7 +226,7 @@ LaunchOutcome Launcher::place(Planned& launch, const char* reason) {
 /// Why the split cannot run, or null.
 const char* Launcher::prepare_split(Planned& launch, bool may_make_room) {
     if (const char* obstacle = open_devices(launch)) return obstacle;
-    if (launch.width < devices_.count() && !reserve_split(launch)) {
+    if (launch.width < devices_.count() && plan_split(launch) && !reserve_split(launch)) {
         launch.width = devices_.count();
         return prepare_split(launch, may_make_room);
     }

@@ -150,8 +150,11 @@ void print_remarks(std::ostream& out, const KernelStats& kernel, const Notes& no
     std::map<std::string, std::vector<std::string>> by_advice;
     const char* told = nullptr;
     for (const Remark& remark : notes.remarks) {
-        by_advice[remark.advice].push_back(finding(
-            concat(headings[int(remark.kind)], " at ", code(remark.place)), remark.message));
+        by_advice[remark.advice].push_back(
+            finding(concat(headings[int(remark.kind)],
+                           remark.kind == RemarkKind::one_gpu ? " because of " : " at ",
+                           code(remark.place)),
+                    remark.message));
         if (remark.kind == RemarkKind::one_gpu) told = kernel.info->reason;
     }
     for (const auto& [reason, count] : kernel.home_launches) {

@@ -200,12 +200,18 @@ void freed_while_copied() {
     REQUIRE(grid.is_in(a));
 }
 
-// A page gets memory only when it is touched, so the peak shows whether the second array is paged.
+// A page gets memory only when it is touched, so the peak shows whether the last array is paged.
 // SCENARIO temporaries: with SPLIT=always; peak == 0
 // SCENARIO temporaries: with SPLIT=auto; peak == 8 * MiB
 // SCENARIO temporaries: with SPLIT=auto MEMORY_LIMIT=64M; peak == 0
 void temporaries() {
-    for (int i = 0; i < 2; i++) OK(cudaFree(allocate(width * rows_per_mib * 8)));
+    for (int i = 0; i < 4; i++) OK(cudaFree(allocate(width * rows_per_mib * 8)));
+}
+
+// SCENARIO kept_after_temporaries: with SPLIT=auto MEMORY_LIMIT=1G; peak <= 64 * MiB
+void kept_after_temporaries() {
+    temporaries();
+    for (int i = 0; i < 40; i++) allocate(width * rows_per_mib * 8);
 }
 
 // SCENARIO in_pieces: with DEVICES=4; split smooth; peak <= 2 * 6 * MiB
@@ -352,6 +358,7 @@ int main(int argc, char** argv) {
                          SCENARIO(copies_between_gpus),
                          SCENARIO(freed_while_copied),
                          SCENARIO(temporaries),
+                         SCENARIO(kept_after_temporaries),
                          SCENARIO(in_pieces),
                          SCENARIO(pitched),
                          SCENARIO(through_one_buffer),

@@ -78,6 +78,7 @@ DevicePass device_pass(const Arguments& words, const Settings& settings,
         }
     }
     if (llvm::is_contained(words, "-D__CUDACC_RDC__")) pass.flags.emplace_back("-fgpu-rdc");
+    pass.optimised = !llvm::is_contained(words, "-D__CUDACC_DEBUG__");
     pass.restricts_pointers =
         llvm::is_contained(settings.device_compiler, "-kernel-params-are-restrict");
     pass.ieee_floats = llvm::none_of(settings.device_compiler, [](const std::string& flag) {

@@ -61,7 +61,8 @@ public:
             const clang::Decl* declaration = generator.GetDeclForMangledName(name);
             return declaration && is_library_kernel(*declaration) ? nullptr : declaration;
         };
-        decide_kernels({ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats},
+        decide_kernels({ast, source_, *generator.GetModule(), declaration_of, pass_.ieee_floats,
+                        pass_.optimised},
                        result_);
         result_.files = source_.files();
         result_.macros = source_.macros();

@@ -119,6 +119,7 @@ private:
         }
         analysis::Options options;
         options.ieee_floats = file_.ieee_floats;
+        options.optimised = file_.optimised;
         options.field_name = [&](analysis::ParameterField field) {
             return field_at(declaration, field).name;
         };
