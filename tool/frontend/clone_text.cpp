@@ -62,13 +62,9 @@ std::string opening_lines(const FunctionDecl& function, const BodyChanges& chang
 std::optional<std::vector<const CallSite*>> change_body(const UserSource& source, Excerpt& excerpt,
                                                         const FunctionDecl& function,
                                                         const BodyChanges& changes) {
-    std::string lines = opening_lines(function, changes);
-    if (function.hasAttr<clang::CUDAGlobalAttr>()) {
-        // The wait comes before any branch, but after the offsets, which need not wait. In this
-        // order ptxas also schedules the loop of a plain matrix product more like the original's.
-        const bool branches = changes.skip_other_blocks || changes.loop;
-        lines.insert(branches ? 0 : lines.size(), "    gpupart::await_earlier_work();\n");
-    }
+    const bool is_kernel = function.hasAttr<clang::CUDAGlobalAttr>();
+    const std::string lines = (is_kernel ? "    gpupart::await_earlier_work();\n" : "") +
+                              opening_lines(function, changes);
     if (!lines.empty() && !excerpt.add_lines_after(function.getBody()->getBeginLoc(), lines)) {
         return std::nullopt;
     }

@@ -1,6 +1,6 @@
 // Whether a kernel's clones may be launched while the kernel before them still runs.
 //
-// A clone waits for that kernel before its body. But where nvcc believes that memory does not
+// A clone's first statement waits for that kernel. But where nvcc believes that memory does not
 // change during a launch, it uses loads that it may move above the wait. So nothing may give it
 // that belief: no __restrict__, no load intrinsic, no variable, and no kernel without stores.
 #pragma once

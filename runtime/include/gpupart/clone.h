@@ -7,8 +7,8 @@
 
 namespace gpupart {
 
-/// Precedes the body of a kernel's clone. If that was allowed to start early, it waits here for the
-/// kernel before.
+/// Begins a kernel's clone. If that was allowed to start early, it waits here for the kernel
+/// before.
 __device__ __forceinline__ void await_earlier_work() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

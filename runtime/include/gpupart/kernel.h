@@ -82,9 +82,9 @@ struct StridedLoop {
 /// Called like `register_kernel`, and after it.
 bool register_loop(const StridedLoop& loop);
 
-/// Says that a registered kernel's clones call `await_earlier_work` before they touch memory, and
-/// have no load that the compiler may move above that. They may then be launched before the kernel
-/// before them has ended.
+/// Says that a registered kernel's clones begin with `await_earlier_work`, and have no load that
+/// the compiler may move above that. They may then be launched before the kernel before them has
+/// ended.
 bool register_early_start(const void* original);
 
 /// Gives a registered kernel a guess at the machine instructions that a typical thread of a whole
