@@ -32,7 +32,8 @@ double Scaling::setup(int width) const {
 int Scaling::best_width(int most, double launches) const {
     int best = std::max(load.partitions, 2);
     double last = time(best), least = launches * last + setup(best);
-    for (int width = best + 1; width <= most; ++width) {
+    for (int width = best; width < most;) {
+        width = std::min(2 << std::ilogb(width), most);
         const double each = time(width);
         if (each >= last) break;
         last = each;

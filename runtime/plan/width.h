@@ -2,8 +2,9 @@
 //
 // Each device shortens a kernel, but costs the host a launch and an exchange every time, and once
 // its replicas and perhaps the opening of a GPU. A kernel of 100 microseconds is therefore fastest
-// on about three devices, however many there are. Other widths are judged without plans, by scaling
-// the load at the present one.
+// on a few devices, however many there are. Other widths are judged without plans, by scaling the
+// load at the present one. That cannot see what odd widths do to sorting networks and FFTs, whose
+// strides are powers of two, so a width is a power of two as well, or the most that there is.
 #pragma once
 
 #include "runtime/plan/cost.h"

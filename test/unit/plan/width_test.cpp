@@ -26,7 +26,7 @@ TEST(Width, AShortKernelIsFastestOnAFewDevices) {
     const int width = scaling.best_width(devices, for_ever);
     EXPECT_GE(width, 2);
     EXPECT_LE(width, 4);
-    for (int other = 2; other <= devices; ++other)
+    for (int other = 2; other <= devices; other *= 2)
         EXPECT_LE(scaling.time(width), scaling.time(other));
 }
 
@@ -41,6 +41,15 @@ TEST(Width, ALongKernelTakesAllThatItMay) {
     const Scaling scaling{machine, stencil_load(1)};
     EXPECT_EQ(scaling.best_width(devices, for_ever), devices);
     EXPECT_EQ(scaling.best_width(5, for_ever), 5);
+}
+
+TEST(Width, IsAPowerOfTwoOrTheMost) {
+    const Machine machine = many_gpus();
+    for (int microseconds = 10; microseconds < 5000; microseconds += 10) {
+        const int width =
+            Scaling{machine, stencil_load(microseconds * 1e-6)}.best_width(12, for_ever);
+        EXPECT_TRUE(width == 2 || width == 4 || width == 8 || width == 12) << width;
+    }
 }
 
 TEST(Width, OnlyALongRunRepaysOpeningManyGpus) {
