@@ -30,9 +30,7 @@ constexpr std::size_t max_stages = 8;
 
 Remark obstacle(const std::string& message, const Instruction& where,
                 const char* advice = nullptr) {
-    Remark remark = loop_obstacle(message, inline_stack(where));
-    if (advice) remark.advice = advice;
-    return remark;
+    return loop_obstacle(message, inline_stack(where), advice);
 }
 
 /// "'sum'" for the value that Clang and LLVM call "sum.0.i".
@@ -336,11 +334,12 @@ std::variant<Independence, Remark> prove_independence(llvm::Function& kernel,
     return proof.result(is_flat);
 }
 
-Remark loop_obstacle(const std::string& message, InlineStack where) {
+Remark loop_obstacle(const std::string& message, InlineStack where, const char* advice) {
+    constexpr const char* usual_advice =
+        "its blocks are still split, but each may touch all of an array; for contiguous parts, "
+        "launch a thread for each iteration, or give each block one contiguous range";
     return {"dependent-iterations", "the grid-stride loop keeps the program's grid: " + message,
-            "its blocks are still split, but each may touch all of an array; for contiguous parts, "
-            "launch a thread for each iteration, or give each block one contiguous range",
-            std::move(where)};
+            advice ? advice : usual_advice, std::move(where)};
 }
 
 }  // namespace gpupart::analysis

@@ -40,7 +40,8 @@ std::variant<Independence, Remark> prove_independence(llvm::Function& kernel,
                                                       const Options& options, unsigned axis,
                                                       bool is_flat);
 
-/// A remark on a grid-stride loop that is not cut into contiguous parts.
-Remark loop_obstacle(const std::string& message, InlineStack where);
+/// A remark on a grid-stride loop that is not cut into contiguous parts. With null for
+/// `advice` it gives what suits most causes.
+Remark loop_obstacle(const std::string& message, InlineStack where, const char* advice);
 
 }  // namespace gpupart::analysis

@@ -35,6 +35,11 @@ std::vector<Polynomial> Symbolic::iterations(const Scope* scope) {
     return result;
 }
 
+/// The current iteration of each loop around the instruction.
+const Symbolic::Scope* Symbolic::scope_at(const llvm::Instruction& user) {
+    return scope_of(loops_.getLoopFor(user.getParent()), nullptr, Iteration::current);
+}
+
 const Symbolic::Scope* Symbolic::scope_of(const Block* block, const Scope* user) {
     return scope_of(loops_.getLoopFor(block), user, Iteration::last);
 }

@@ -29,7 +29,7 @@ Symbolic::Symbolic(llvm::Function& kernel, const PointerTracer& pointers, bool i
 
 Guard Symbolic::guard_of(const llvm::Instruction& instruction) {
     const Block* block = instruction.getParent();
-    const Scope* scope = scope_of(loops_.getLoopFor(block), nullptr, Iteration::current);
+    const Scope* scope = scope_at(instruction);
     Guard guard;
     guard.condition = terms_.unfold(reach(&kernel_.getEntryBlock(), block, scope));
     for (const Scope* loop = scope; loop; loop = loop->outer) add_iteration_guard(loop, guard);

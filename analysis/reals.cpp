@@ -49,7 +49,7 @@ const char* function_for(const Instruction& operation) {
 }  // namespace
 
 std::optional<Polynomial> Symbolic::real_at(const llvm::Value* value, const Instruction& user) {
-    return real(value, scope_of(loops_.getLoopFor(user.getParent()), nullptr, Iteration::current));
+    return real(value, scope_at(user));
 }
 
 std::optional<Polynomial> Symbolic::real(const llvm::Value* value, const Scope* scope) {

@@ -56,14 +56,12 @@ std::optional<Remark> likely_conflict(const StridedLoop& loop) {
     for (const Cut& cut : loop.covered->verdict.cuts) {
         for (const ArrayVerdict& array : cut.arrays) {
             if (cut.axis != loop.axis || array.sharing != Sharing::reconciled) continue;
-            Remark remark =
-                loop_obstacle("two iterations of one thread may write the same element of " +
-                                  quoted(loop.covered->arrays[array.array].name),
-                              loop.where);
-            remark.advice =
-                "launch a thread for each iteration, or write with an atomic whose result is not "
-                "used";
-            return remark;
+            return loop_obstacle(
+                "two iterations of one thread may write the same element of " +
+                    quoted(loop.covered->arrays[array.array].name),
+                loop.where,
+                "launch a thread for each iteration, or write with an atomic whose "
+                "result is not used");
         }
     }
     return std::nullopt;
@@ -90,8 +88,8 @@ void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAna
     // The proof cannot see a variable that is unset at first and later always has one value. An
     // optimiser gives it that value from the start, but without one only its own thread has it.
     if (!options.optimised) {
-        result.loop_obstacle = loop_obstacle("the file is compiled with -G", found.where);
-        result.loop_obstacle->advice = "leave out -G, or use -lineinfo";
+        result.loop_obstacle = loop_obstacle("the file is compiled with -G", found.where,
+                                             "leave out -G, or use -lineinfo");
         return;
     }
     found.axis = axes.front();

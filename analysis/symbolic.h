@@ -138,6 +138,7 @@ private:
     Polynomial merged_value(const llvm::PHINode& phi, const Scope* scope);
 
     // loops.cpp
+    const Scope* scope_at(const llvm::Instruction& user);
     const Scope* scope_of(const Block* block, const Scope* user);
     const Scope* scope_of(const llvm::Loop* loop, const Scope* user, Iteration if_unbound);
     const Scope* enter(const llvm::Loop* loop, const Scope* outer, Iteration which);

@@ -47,13 +47,11 @@ unsigned bits_of(const Value* value) {
 }
 
 Polynomial Symbolic::value_at(const Value* value, const Instruction& user) {
-    const llvm::Loop* loop = loops_.getLoopFor(user.getParent());
-    return this->value(value, scope_of(loop, nullptr, Iteration::current));
+    return this->value(value, scope_at(user));
 }
 
 Polynomial Symbolic::signed_value_at(const Value* value, const Instruction& user) {
-    const llvm::Loop* loop = loops_.getLoopFor(user.getParent());
-    return signed_value(value, scope_of(loop, nullptr, Iteration::current));
+    return signed_value(value, scope_at(user));
 }
 
 Polynomial Symbolic::value(const Value* value, const Scope* scope) {
