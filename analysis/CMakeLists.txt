@@ -11,6 +11,7 @@ add_library(gpupart_analysis STATIC
   footprint/array_footprint.cpp
   footprint/box_products.cpp
   footprint/dense_indices.cpp
+  footprint/digits.cpp
   footprint/expressions.cpp
   footprint/factors.cpp
   footprint/isl_support.cpp
@@ -30,6 +31,7 @@ add_library(gpupart_analysis STATIC
   grid_stride/stage_order.cpp
   grid_stride/stages.cpp
   grid_stride/strided_kernel.cpp
+  grid_stride/thread_axes.cpp
   kernel_analysis.cpp
   prepare/bit_fields.cpp
   prepare/external_functions.cpp

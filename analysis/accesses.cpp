@@ -105,7 +105,7 @@ private:
                 bool are_followed) {
         ExpressionWriter writer(terms_, names_);
         for (ArrayIndex index = 0; index < result_.arrays.size(); index++) {
-            result_.footprint.arrays.push_back(footprints_[index].formula(writer));
+            result_.footprint.arrays.push_back(footprints_[index].formula(terms_, writer));
             result_.footprint.arrays.back().name = result_.arrays[index].name;
             result_.footprint.arrays.back().texels =
                 texel_formula(index, result_.arrays, pointers_, symbolic_.scalings(), writer);

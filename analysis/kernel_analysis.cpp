@@ -8,6 +8,7 @@
 #include "analysis/external_calls.h"
 #include "analysis/footprint/thread_cost.h"
 #include "analysis/grid_stride/independence.h"
+#include "analysis/grid_stride/thread_axes.h"
 #include "analysis/prepare/prepare.h"
 #include "analysis/result/carried_state.h"
 #include "analysis/strided_loop.h"
@@ -36,6 +37,7 @@ KernelAnalysis ModuleAnalysis::analyze(llvm::Function& kernel, const Options& op
     KernelAnalysis result = analyze_accesses(kernel, options, Gaps::keep, std::move(unset));
     assert(result.groups.groups.size() == result.groups.boxes.arrays.size());
     find_external_calls(kernel, options, result);
+    if (result.requirements.empty()) result.thread_axes = find_thread_axes(kernel);
     if (!has_obstacle(result.requirements))
         result.thread_cost = estimate_thread_cost(kernel, options);
     else if (!options.gives_verdicts || is_too_large(kernel))

@@ -137,6 +137,7 @@ struct Kernel {
     /// Why its clone is launched with the whole grid, or would be if the kernel had no obstacle.
     std::optional<Finding> whole_grid;
     bool may_start_early = false;            ///< See gpupart::register_early_start.
+    unsigned tested_axes = 0;                ///< Its clone has a `thread_test` for these.
     std::optional<KernelSpelling> spelling;  ///< A kernel without one is not registered.
     std::vector<Edit> edits;                 ///< Kernels may share edits.
     std::vector<Edit> loop_edits;            ///< Add the clone for `analysis.loop`, if that is set.

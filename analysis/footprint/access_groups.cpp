@@ -94,7 +94,7 @@ void GroupFinder::add_stores(ArrayIndex array, unsigned width,
 AccessGroups GroupFinder::formula(const std::vector<Array>& arrays, ExpressionWriter& writer) {
     AccessGroups result;
     for (auto& [description, footprint, inexact] : groups_) {
-        ArrayFormula formula = footprint.formula(writer);
+        ArrayFormula formula = footprint.formula(terms_, writer);
         if (inexact)
             formula.boxes = witnesses_of(*inexact, footprint.assumptions(), terms_, writer);
         if (inexact && formula.boxes.empty()) continue;

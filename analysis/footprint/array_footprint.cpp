@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/footprint/digits.h"
+
 namespace gpupart::analysis {
 namespace {
 
@@ -101,6 +103,23 @@ void ArrayFootprint::join_neighbours() {
     }
 }
 
+std::optional<ClampFormula> ArrayFootprint::clamp_by_digits(const Placement& placement,
+                                                            const TermTable& terms,
+                                                            ExpressionWriter& writer) {
+    Polynomial address = placement.layout.offset;
+    for (const Subscript& subscript : placement.layout.subscripts)
+        address += subscript.stride * (subscript.varying + subscript.shift);
+    std::optional<Expression> starts = range_by_digits(address, terms, writer);
+    if (!starts) return std::nullopt;
+    for (const auto& [subscript, extent] :
+         llvm::zip(placement.layout.subscripts, placement.extents))
+        if (extent > 0)
+            starts = plus(*starts,
+                          library("hull", {number(0), writer.range(extent * subscript.stride)}));
+    const Expression all = writer.shared("starts", Definition::Type::range, *starts);
+    return ClampFormula{member(all, "lo"), plus(member(all, "hi"), number(placement.size))};
+}
+
 /// A core takes the intervals that it lacks from the cover's sides. Empty if no box of it counts.
 std::optional<ProductFormula> ArrayFootprint::place(const Placement& placement, const Box& box,
                                                     bool is_core, ExpressionWriter& writer) {
@@ -149,7 +168,7 @@ std::optional<ProductFormula> ArrayFootprint::place(const Placement& placement, 
     return product;
 }
 
-ArrayFormula ArrayFootprint::formula(ExpressionWriter& writer) {
+ArrayFormula ArrayFootprint::formula(const TermTable& terms, ExpressionWriter& writer) {
     join_neighbours();
     ArrayFormula result;
     for (const AccessKind kind : checked_)
@@ -163,9 +182,14 @@ ArrayFormula ArrayFootprint::formula(ExpressionWriter& writer) {
         const Cover& cover = *placement.cover;
         // A clamp is one interval, so it cannot be a side.
         const bool has_cores = boxes > few_boxes && (!placement.clamp_shift || !cover.sides.back());
-        for (const Box& box : has_cores ? cover.cores : cover.boxes)
-            if (auto product = place(placement, box, has_cores, writer))
-                products.push_back(std::move(*product));
+        for (const Box& box : has_cores ? cover.cores : cover.boxes) {
+            std::optional<ProductFormula> product = place(placement, box, has_cores, writer);
+            if (!product) continue;
+            // Many reads are cheaper to plan if they unite, which different clamps would prevent.
+            if (!product->box.clamp && (!has_cores || placement.kind != AccessKind::read))
+                product->box.clamp = clamp_by_digits(placement, terms, writer);
+            products.push_back(std::move(*product));
+        }
     }
     for (const Stretch& stretch : stretches_) {
         if (whole_.count(stretch.kind)) continue;

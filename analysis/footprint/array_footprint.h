@@ -25,7 +25,7 @@ public:
     const Assumptions& assumptions() const { return assumptions_; }
     void add_whole(AccessKind kind) { whole_.insert(kind); }
 
-    ArrayFormula formula(ExpressionWriter& writer);
+    ArrayFormula formula(const TermTable& terms, ExpressionWriter& writer);
 
 private:
     struct Placement {
@@ -47,6 +47,9 @@ private:
 
     void join_neighbours();
     static bool join(Placement& a, const Placement& b, std::size_t along);
+    static std::optional<ClampFormula> clamp_by_digits(const Placement& placement,
+                                                       const TermTable& terms,
+                                                       ExpressionWriter& writer);
     static std::optional<ProductFormula> place(const Placement& placement, const Box& box,
                                                bool is_core, ExpressionWriter& writer);
 

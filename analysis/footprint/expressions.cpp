@@ -17,10 +17,6 @@ constexpr Int plain_limit = Int(1) << 78;
 /// More tests than this are combined into one.
 constexpr std::size_t few_checks = 8;
 
-Expression member(Expression range, const char* name) {
-    return {Kind::member, name, {std::move(range)}};
-}
-
 Expression launch_value(const char* which, unsigned axis) {
     return {Kind::launch_value, std::string(which) + "." + "xyz"[axis]};
 }
@@ -99,6 +95,10 @@ Expression operation(const std::string& symbol, std::vector<Expression> operands
 }
 
 Expression list(std::vector<Expression> elements) { return {Kind::list, "", std::move(elements)}; }
+
+Expression member(Expression range, const char* name) {
+    return {Kind::member, name, {std::move(range)}};
+}
 
 Expression plus(Expression a, Expression b) {
     if (b == number(0)) return a;

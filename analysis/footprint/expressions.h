@@ -22,6 +22,8 @@ public:
 
     /// An Int for a uniform polynomial, else the evaluator's Range for the partition.
     Expression value(const Polynomial& value);
+    /// The same, except that a uniform value saturates where `value` keeps its low bits.
+    Expression range(const Polynomial& value);
     /// A uniform polynomial of degree one with small factors, which an Int always holds.
     Expression linear(const Polynomial& uniform) { return sum(uniform, ""); }
     /// A double for a term of the kind `real`.
@@ -47,7 +49,6 @@ private:
     Expression define(const Term& term);
     Expression define_bounded(const Term& term);
     Expression define_real(const Term& term);
-    Expression range(const Polynomial& value);
     Expression range_of_part(const Monomial& varying, const Polynomial& factor);
     Expression hull_of(const std::vector<Polynomial>& values);
     void share_range(const Polynomial& varying);
@@ -69,6 +70,7 @@ Expression number(Int value);
 Expression library(const std::string& name, std::vector<Expression> operands = {});
 Expression operation(const std::string& symbol, std::vector<Expression> operands);
 Expression list(std::vector<Expression> elements);
+Expression member(Expression range, const char* name);
 Expression plus(Expression a, Expression b);
 Expression truth(bool holds);
 Expression all_hold(const std::vector<Expression>& conditions);

@@ -133,7 +133,7 @@ double block_time(const LaunchRequest& request) {
     usages.grow_to(request.allocations.size());
     std::vector<double> shares(request.allocations.size());
     for (const Box& box :
-         request.boxes({middle, {middle.x + 1, middle.y + 1, middle.z + 1}, grid})) {
+         request.boxes({middle, {middle.x + 1, middle.y + 1, middle.z + 1}, grid, {}, {}})) {
         const Binding& array = request.arrays[box.array];
         if (array.allocation == Binding::unbound) continue;
         const Offset size = request.allocations[array.allocation].size;

@@ -21,19 +21,6 @@ bool disturbs(const Usage& a, const Usage& b) {
 
 bool clash(const Usage& a, const Usage& b) { return disturbs(a, b) || disturbs(b, a); }
 
-bool partitions_conflict(const LaunchPlan& plan) {
-    for (std::size_t i = 0; i < plan.usages.front().size(); ++i) {
-        const auto writes = [i](const auto& usages) { return usages[i].writes(); };
-        if (std::none_of(plan.usages.begin(), plan.usages.end(), writes)) continue;
-        Usage earlier;
-        for (const auto& usages : plan.usages) {
-            if (clash(usages[i], earlier)) return true;
-            earlier.add(usages[i]);
-        }
-    }
-    return false;
-}
-
 /// Whether the blocks below `end` conflict with those from `begin` on.
 bool sides_conflict(const LaunchRequest& request, Axis axis, unsigned end, unsigned begin) {
     return conflict(request.usages(request.boxes(request.slabs(axis, 0, end))),
@@ -56,6 +43,19 @@ bool may_part_dependents(const LaunchRequest& request, Axis axis, unsigned borde
 
 bool conflict(const Usages& a, const Usages& b) {
     return !std::equal(a.begin(), a.end(), b.begin(), std::not_fn(clash));
+}
+
+bool partitions_conflict(const LaunchPlan& plan) {
+    for (std::size_t i = 0; i < plan.usages.front().size(); ++i) {
+        const auto writes = [i](const auto& usages) { return usages[i].writes(); };
+        if (std::none_of(plan.usages.begin(), plan.usages.end(), writes)) continue;
+        Usage earlier;
+        for (const auto& usages : plan.usages) {
+            if (clash(usages[i], earlier)) return true;
+            earlier.add(usages[i]);
+        }
+    }
+    return false;
 }
 
 std::optional<LaunchRequest> covering_request(LaunchRequest own, const StridedLoop& loop) {
@@ -82,6 +82,18 @@ bool keeps_results(const LaunchPlan& plan, const LaunchRequest& covering, Axis a
         return part.begin.*axis > 0 &&
                may_part_dependents(covering, axis, part.begin.*axis, period);
     });
+}
+
+unsigned blocks_to_launch(const Partition& partition, Axis axis, Dim3 own_grid, double waves) {
+    constexpr double least_waves = 32;  // The last wave may be nearly empty.
+    const unsigned period = own_grid.*axis, size = partition.end.*axis - partition.begin.*axis;
+    const unsigned most = std::min(size, period);
+    const double fair = double(period) * size / partition.grid.*axis;
+    auto factor = unsigned(std::max(std::min(most / fair + 0.5, waves / least_waves), 1.0));
+    if (size <= period) return (size - 1) / factor + 1;
+    // Iterations that lie a period apart must stay in one thread.
+    while (period % factor != 0) --factor;
+    return period / factor;
 }
 
 }  // namespace gpupart::plan

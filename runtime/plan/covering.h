@@ -16,10 +16,19 @@ namespace gpupart::plan {
 /// apply.
 bool conflict(const Usages& a, const Usages& b);
 
+/// Whether that holds of any two of a plan's partitions.
+bool partitions_conflict(const LaunchPlan& plan);
+
 /// The same launch with the loop's covering grid. Nothing if it must keep its own.
 std::optional<LaunchRequest> covering_request(LaunchRequest own, const StridedLoop& loop);
 
 /// Whether a plan over the covering grid computes what the launch does with its own grid.
 bool keeps_results(const LaunchPlan& plan, const LaunchRequest& covering, Axis axis, Dim3 own_grid);
+
+/// How many blocks along the axis should share a partition of the covering grid. Short blocks leave
+/// a GPU idle between them, so threads keep as many iterations as they have in the program's own
+/// grid, while enough blocks remain. The most that could be launched would fill the device `waves`
+/// times.
+unsigned blocks_to_launch(const Partition& partition, Axis axis, Dim3 own_grid, double waves);
 
 }  // namespace gpupart::plan

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace gpupart::plan {
 
@@ -12,9 +13,26 @@ Partition LaunchRequest::slabs(Axis axis, unsigned begin, unsigned end) const {
     return partition;
 }
 
+Partition LaunchRequest::thread_slabs(Axis axis, unsigned begin, unsigned end) const {
+    const unsigned size = block.*axis;
+    if (begin == end) return slabs(axis, begin / size, begin / size);
+    Partition partition = slabs(axis, begin / size, (end - 1) / size + 1);
+    partition.first_thread.*axis = begin;
+    partition.threads.*axis = end - begin;
+    return partition;
+}
+
+/// Where blocks are divided, each thread counts as a block of its own.
 Launch LaunchRequest::values(const Partition& partition) const {
-    return {arguments,       grid, block, partition.begin, partition.end, constants.data(),
-            constants.size()};
+    Launch launch{arguments,       grid, block, partition.begin, partition.end, constants.data(),
+                  constants.size()};
+    for (const Axis axis : {&Dim3::x, &Dim3::y, &Dim3::z}) {
+        if (partition.threads.*axis == 0) continue;
+        launch.grid.*axis *= std::exchange(launch.block.*axis, 1);
+        launch.begin.*axis = partition.first_thread.*axis;
+        launch.end.*axis = launch.begin.*axis + partition.threads.*axis;
+    }
+    return launch;
 }
 
 Boxes LaunchRequest::boxes(const Partition& partition) const {

@@ -63,9 +63,11 @@ struct LaunchRequest {
     SmallVector<ConstantVariable, 4> constants = {};
     SmallVector<TranslatedPointer, 4> translated = {};
 
-    Partition whole_grid() const { return {{0, 0, 0}, grid, grid}; }
+    Partition whole_grid() const { return {{0, 0, 0}, grid, grid, {}, {}}; }
     /// The blocks in [begin, end) along the axis.
     Partition slabs(Axis axis, unsigned begin, unsigned end) const;
+    /// The threads in [begin, end) along the axis, counted over the whole grid.
+    Partition thread_slabs(Axis axis, unsigned begin, unsigned end) const;
     /// What the footprint function is given.
     Launch values(const Partition& partition) const;
     Boxes boxes(const Partition& partition) const;

@@ -1,6 +1,7 @@
 #include "runtime/plan/near_data.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "runtime/plan/borders.h"
 #include "runtime/plan/covering.h"
@@ -37,15 +38,17 @@ struct NearPlan {
     double cost;  ///< The bytes that it moves, now or when they are next used.
 };
 
+/// What a search's borders count.
+enum class Unit { blocks, threads };
+
 class Search {
 public:
-    Search(const LaunchRequest& request, const GpuLeaders& leaders)
-        : request_(request), leaders_(leaders) {}
+    Search(const LaunchRequest& request, const GpuLeaders& leaders, Unit unit = Unit::blocks)
+        : request_(request), leaders_(leaders), unit_(unit) {}
 
     /// The lowest of the devices on which the partition costs least. Home's cost counts only by the
     /// given factor.
-    DeviceId nearest(const Partition& partition, double home_factor = 1) const {
-        const Usages usages = request_.usages(request_.boxes(partition));
+    DeviceId nearest(const Usages& usages, double home_factor = 1) const {
         std::vector<double> costs;
         costs.reserve(leaders_.size());
         for (DeviceId device = 0; device < devices(); ++device)
@@ -56,13 +59,18 @@ public:
 
     /// Bisects for each border, as if later slabs never had their data on earlier devices.
     Borders borders_along(Axis axis) const {
-        const unsigned extent = request_.grid.*axis;
+        const unsigned extent = extent_along(axis);
         Borders borders = {0};
         for (DeviceId device = 1; device < devices(); ++device) {
             unsigned first = borders.back(), last = extent;
             while (first < last) {
                 const unsigned middle = first + (last - first) / 2;
-                if (nearest(request_.slabs(axis, middle, middle + 1)) < device)
+                const Usages usages =
+                    request_.usages(request_.boxes(slabs(axis, middle, middle + 1)));
+                // What a guard turns away at either end of the grid belongs to that end.
+                const bool is_idle =
+                    std::all_of(usages.begin(), usages.end(), std::mem_fn(&Usage::empty));
+                if (is_idle ? middle < extent / 2 : nearest(usages) < device)
                     first = middle + 1;
                 else
                     last = middle;
@@ -76,10 +84,11 @@ public:
     void try_cut(Axis axis, const Borders& borders) {
         std::vector<Partition> partitions;
         for (std::size_t i = 0; borders[i] < borders.back(); ++i)
-            partitions.push_back(request_.slabs(axis, borders[i], borders[i + 1]));
+            partitions.push_back(slabs(axis, borders[i], borders[i + 1]));
         std::optional<LaunchPlan> plan =
             plan_split_launch(request_, std::move(partitions), leaders_);
-        if (!plan) return;
+        // Threads of one block may rely on their order, which only whole blocks keep.
+        if (!plan || (unit_ == Unit::threads && partitions_conflict(*plan))) return;
         NearPlan next{std::move(*plan), 0};
         next.cost = device_cost * busy_devices(next.plan.partitions) +
                     double(next.plan.shared_write_bytes());
@@ -90,10 +99,10 @@ public:
 
     /// A kernel that updates several edges at once has no borders, and does best with fair shares.
     void try_cuts(Axis axis) {
-        const unsigned extent = request_.grid.*axis;
+        const unsigned extent = extent_along(axis);
         if (extent == 1) return;
         try_cut(axis, borders_along(axis));
-        if (extent >= leaders_.size())
+        if (unit_ == Unit::blocks && extent >= leaders_.size())
             try_cut(axis, fair_borders(extent, {unsigned(leaders_.size()), {}}));
     }
 
@@ -101,6 +110,14 @@ public:
     std::optional<NearPlan> take_best() { return std::move(best_); }
 
 private:
+    unsigned extent_along(Axis axis) const {
+        return request_.grid.*axis * (unit_ == Unit::threads ? request_.block.*axis : 1);
+    }
+    Partition slabs(Axis axis, unsigned begin, unsigned end) const {
+        return unit_ == Unit::threads ? request_.thread_slabs(axis, begin, end)
+                                      : request_.slabs(axis, begin, end);
+    }
+
     double cost(DeviceId device, const Usages& usages) const {
         double total = 0;
         for (std::size_t i = 0; i < usages.size(); ++i) {
@@ -114,8 +131,23 @@ private:
 
     const LaunchRequest& request_;
     const GpuLeaders& leaders_;
+    Unit unit_;
     std::optional<NearPlan> best_;
 };
+
+std::optional<NearPlan> through_blocks(const LaunchRequest& request, unsigned thread_axes,
+                                       const GpuLeaders& leaders) {
+    // The footprints hold only for grids that CUDA allows.
+    constexpr std::pair<Axis, std::uint64_t> limits[] = {
+        {&Dim3::x, 0x7fffffff}, {&Dim3::y, 0xffff}, {&Dim3::z, 0xffff}};
+    Search search(request, leaders, Unit::threads);
+    for (const auto& [axis, limit] : limits) {
+        if (thread_axes & 1 && std::uint64_t(request.grid.*axis) * request.block.*axis <= limit)
+            search.try_cuts(axis);
+        thread_axes >>= 1;
+    }
+    return search.take_best();
+}
 
 }  // namespace
 
@@ -133,11 +165,12 @@ bool has_data_elsewhere(const LaunchRequest& request) {
 
 DeviceId nearest_device(const LaunchRequest& request, const GpuLeaders& leaders) {
     // A launch that gathers from all devices should not leave home for a slightly larger share.
-    return Search(request, leaders).nearest(request.whole_grid(), 0.5);
+    return Search(request, leaders)
+        .nearest(request.usages(request.boxes(request.whole_grid())), 0.5);
 }
 
 std::optional<LaunchPlan> plan_near_data(const LaunchRequest& own, const StridedLoop* loop,
-                                         const GpuLeaders& leaders) {
+                                         unsigned thread_axes, const GpuLeaders& leaders) {
     Search search(own, leaders);
     Borders whole(nearest_device(own, leaders) + 1, 0);
     whole.push_back(own.grid.x);
@@ -152,6 +185,10 @@ std::optional<LaunchPlan> plan_near_data(const LaunchRequest& own, const Strided
         if (other && (!best || other->cost < best->cost) &&
             keeps_results(other->plan, *covering, loop->axis, own.grid))
             best = std::move(other);
+    }
+    if (best && best->plan.fetched_bytes() + best->plan.shared_write_bytes() > 0) {
+        std::optional<NearPlan> finer = through_blocks(own, thread_axes, leaders);
+        if (finer && finer->cost < best->cost) best = std::move(finer);
     }
     return best ? std::optional(std::move(best->plan)) : std::nullopt;
 }

@@ -2,7 +2,7 @@
 //
 // Balance does not matter for such a launch, so each block goes to the device that has its data,
 // and the other devices get empty partitions. A top row thus runs on one device, and a side is cut
-// where the rows are.
+// where the rows are. If the kernel allows it, that cut runs through blocks, so nothing is fetched.
 #pragma once
 
 #include <optional>
@@ -21,8 +21,8 @@ bool has_data_elsewhere(const LaunchRequest& request);
 DeviceId nearest_device(const LaunchRequest& request, const GpuLeaders& leaders);
 
 /// The plan for `leaders.size()` devices that moves least. With a loop whose iterations any thread
-/// may run, the covering grid is tried too.
+/// may run, the covering grid is tried too. For `thread_axes`, see register_thread_axes.
 std::optional<LaunchPlan> plan_near_data(const LaunchRequest& own, const StridedLoop* loop,
-                                         const GpuLeaders& leaders);
+                                         unsigned thread_axes, const GpuLeaders& leaders);
 
 }  // namespace gpupart::plan

@@ -157,6 +157,28 @@ Range floor_remainder(const Range& a, const Range& b) {
     return {0, a.lo >= 0 ? least(a.hi, limit) : limit};
 }
 
+Range sum_of_digits(const Range& index, std::initializer_list<Digit> digits) {
+    const Range open(-unbounded, unbounded);
+    if (is_open(magnitude(index))) return open;
+    // A step of one digit must outweigh all that the later ones have added since its last step.
+    Range later = 0;
+    for (const Digit* digit = digits.end(); digit-- != digits.begin();) {
+        const Range &unit = digit->unit, &stride = digit->stride;
+        if (unit.lo < 1 || !is_single(unit) || !is_single(stride) || stride.lo < later.hi)
+            return open;
+        if (digit != digits.begin()) later = later + stride * (quotient(digit[-1].unit, unit) - 1);
+    }
+    const auto at = [&digits](Range rest) {
+        Range sum = 0;
+        for (const auto& [unit, stride] : digits) {
+            sum = sum + stride * floor_quotient(rest, unit);
+            rest = floor_remainder(rest, unit);
+        }
+        return sum;
+    };
+    return {at(index.lo).lo, at(index.hi).hi};
+}
+
 Range bit_and(const Range& a, const Range& b) {
     return bitwise(a, b, [](Int x, Int y) { return x & y; });
 }

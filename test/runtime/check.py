@@ -10,8 +10,8 @@ statistics of the runs on 4 devices:
     home KERNEL: WORDS       no launch is, and the reason holds these words
     some KERNEL N: WORDS     N launches are, and the reason for the others holds these words
     A == B, A <= B           sums of products of numbers, keys of the statistics, `moved` (peer
-                             bytes but for link tests), `fetched:KERNEL`, `peak` (of any device)
-                             and `MiB`
+                             bytes but for link tests), `fetched:KERNEL`, `reconciled:KERNEL`,
+                             `peak` (of any device) and `MiB`
 
 Three more say where it runs:
 
@@ -75,8 +75,9 @@ def figure(stats: Stats, key: str) -> int:
         return int(max(stats["peak_device_bytes"]))
     if key == "MiB":
         return 1 << 20
-    if key.startswith("fetched:"):
-        return sum(k["fetched_bytes"] for k in kernels_named(stats, key.partition(":")[2]))
+    if ":" in key:
+        kind, _, name = key.partition(":")
+        return sum(k[f"{kind}_bytes"] for k in kernels_named(stats, name))
     return int(stats[key])
 
 

@@ -14,6 +14,7 @@
 // Most scenarios repeat a stencil and some small kernels 24 times. On four devices the stencil alone
 // moves 368128 bytes, of which 6 rows of 512 bytes recur in each step. Under `auto` a small kernel's
 // first launch runs at home.
+#include <algorithm>
 #include <utility>
 
 #include "Inputs/scenarios.h"
@@ -103,6 +104,103 @@ void reflected() {
     Loop loop;
     loop.run([&](int) { reflect(loop, 32); });
 }
+
+// The rows change devices inside these blocks, and so do their threads.
+// SCENARIO through_blocks: split Relax Copy; moved == 368128; fetched:Copy == 0
+// SCENARIO through_blocks: with SIM_FAIL_KERNEL=Copy SIM_FAIL_LAUNCH=4-5; split Copy
+void through_blocks() {
+    Loop loop;
+    loop.run([&](int) { reflect(loop, 48); });
+}
+
+__global__ void copy_columns(int* grid, int depth, int rows) {
+    const int x = thread_index(), y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < depth && y < rows) grid[y * width + x] = grid[y * width + x + depth];
+}
+
+// SCENARIO through_blocks_along_y: split copy_columns; moved == 368128; fetched:copy_columns == 0
+void through_blocks_along_y() {
+    Loop loop;
+    loop.run([&](int) {
+        copy_columns<<<dim3(1, 11), dim3(4, 24)>>>(loop.grid, 2, height);
+        for (int y = 0; y < height; y++)
+            std::copy_n(&loop.own[y * width + 2], 2, &loop.own[y * width]);
+    });
+}
+
+__global__ void set_sides(int* grid, int nx, int ny) {
+    for (int y = thread_index(); y < ny; y += gridDim.x * blockDim.x) {
+        grid[y * nx] = y;
+        grid[y * nx + nx - 1] = y;
+    }
+}
+
+// The grid has more threads than there are rows, so a second iteration would leave the array.
+// SCENARIO spare_threads: split set_sides; moved == 368128
+void spare_threads() {
+    Loop loop;
+    loop.run([&](int) {
+        set_sides<<<height / 32 + 1, 32>>>(loop.grid, width, height);
+        for (int y = 0; y < height; y++) loop.own[y * width] = loop.own[y * width + width - 1] = y;
+    });
+}
+
+/// The threads of a block take their values from each other.
+__global__ void turn_column(int* grid) {
+    __shared__ int values[48];
+    const int y = thread_index();
+    values[y % 48] = grid[y * width + 1];
+    __syncthreads();
+    grid[y * width] = values[47 - y % 48];
+}
+
+// SCENARIO cooperating: split turn_column; 24 * 4 <= fetched:turn_column
+void cooperating() {
+    Loop loop;
+    loop.run([&](int) {
+        turn_column<<<5, 48>>>(loop.grid);
+        for (int y = 0; y < 5 * 48; y++)
+            loop.own[y * width] = loop.own[(y + 47 - y % 48 * 2) * width + 1];
+    });
+}
+
+/// Relaxes the interior by a flat index, so a partition ends in the middle of a row.
+struct Interior {
+    int nx, pitch;
+
+    __host__ __device__ void operator()(int i, int* grid, const int* old) const {
+        const int at = (1 + i / nx) * pitch + 1 + i % nx;
+        grid[at] = (old[at - 1] + old[at + 1] + old[at - pitch] + old[at + pitch]) % 1009;
+    }
+};
+
+/// The same over planes of 16 rows, whose first and last rows it leaves out.
+struct Volume {
+    int nx, ny, pitch;
+
+    __host__ __device__ void operator()(int i, int* grid, const int* old) const {
+        const int at = (i / (nx * ny) * (ny + 2) + 1 + i / nx % ny) * pitch + 1 + i % nx;
+        grid[at] = (old[at] + old[at + pitch]) % 1009;
+    }
+};
+
+template <typename Work>
+void repeat_alone(int count, Work work) {
+    Loop loop;
+    for (int step = 0; step < steps; step++) {
+        std::swap(loop.grid, loop.old);
+        loop.own.swap(loop.own_old);
+        loop.apply(count, 96, work);
+    }
+    REQUIRE(download(loop.grid, cells) == loop.own);
+}
+
+// No row is shared, so nothing is reconciled, and a halo is one row's worth of bytes.
+// SCENARIO flat_interior: split Interior; moved <= 368128; reconciled:Interior == 0
+void flat_interior() { repeat_alone((width - 2) * (height - 2), Interior{width - 2, width}); }
+
+// SCENARIO flat_volume: split Volume; moved <= 368128; reconciled:Volume == 0
+void flat_volume() { repeat_alone((width - 2) * 14 * 15, Volume{width - 2, 14, width}); }
 
 /// The same with a flat index over a border of some depth, which is known only at the launch.
 template <int Side>
@@ -284,10 +382,25 @@ void across_mappings() {
 }
 
 int main(int argc, char** argv) {
-    return run_scenario(
-        argc, argv,
-        {SCENARIO(stencil_alone), SCENARIO(reflected), SCENARIO(shallow_faces),
-         SCENARIO(deep_faces), SCENARIO(only_written), SCENARIO(one_block), SCENARIO(strided),
-         SCENARIO(all_edges_at_once), SCENARIO(repeated), SCENARIO(managed), SCENARIO(summed),
-         SCENARIO(dependent), SCENARIO(light_between_heavy), SCENARIO(across_mappings)});
+    return run_scenario(argc, argv,
+                        {SCENARIO(stencil_alone),
+                         SCENARIO(reflected),
+                         SCENARIO(through_blocks),
+                         SCENARIO(through_blocks_along_y),
+                         SCENARIO(spare_threads),
+                         SCENARIO(cooperating),
+                         SCENARIO(flat_interior),
+                         SCENARIO(flat_volume),
+                         SCENARIO(shallow_faces),
+                         SCENARIO(deep_faces),
+                         SCENARIO(only_written),
+                         SCENARIO(one_block),
+                         SCENARIO(strided),
+                         SCENARIO(all_edges_at_once),
+                         SCENARIO(repeated),
+                         SCENARIO(managed),
+                         SCENARIO(summed),
+                         SCENARIO(dependent),
+                         SCENARIO(light_between_heavy),
+                         SCENARIO(across_mappings)});
 }

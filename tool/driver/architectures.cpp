@@ -7,6 +7,7 @@
 
 #include "analysis/result/carried_state.h"
 #include "tool/footprint_code.h"
+#include "tool/thread_test.h"
 
 namespace gpupart::tool {
 namespace {
@@ -59,10 +60,27 @@ bool are_alike(const std::vector<Edit>& a, const std::vector<Edit>& b) {
     return llvm::equal(a, b, [](const Edit& x, const Edit& y) { return x.text == y.text; });
 }
 
+std::vector<Edit> edits_without_thread_test(const Kernel& kernel) {
+    const std::string test = thread_test(kernel.tested_axes);
+    std::vector<Edit> edits = kernel.edits;
+    for (Edit& edit : edits)
+        if (const std::size_t place = edit.text.find(test); place != std::string::npos)
+            edit.text.erase(place, test.size());
+    return edits;
+}
+
+/// Blocks are divided only along the axes that both architectures allow.
+void unite_thread_axes(Kernel& kernel, const Kernel& twin) {
+    kernel.analysis.thread_axes &= twin.analysis.thread_axes;
+    if (kernel.tested_axes == twin.tested_axes) return;
+    kernel.edits = edits_without_thread_test(kernel);
+    kernel.tested_axes = 0;
+}
+
 bool have_one_clone(const Kernel& a, const Kernel& b) {
     return a.stays_home() == b.stays_home() && a.spelling.has_value() == b.spelling.has_value() &&
            (!a.spelling || a.spelling->parameter_sizes == b.spelling->parameter_sizes) &&
-           are_alike(a.edits, b.edits) &&
+           are_alike(edits_without_thread_test(a), edits_without_thread_test(b)) &&
            description_of_calls(a.analysis) == description_of_calls(b.analysis);
 }
 
@@ -161,6 +179,7 @@ void make_foreign(Kernel& kernel, const Kernel* twin, const std::string& archite
     kernel.requirements.push_back(difference);
     kernel.whole_grid.reset();
     kernel.may_start_early = false;
+    kernel.tested_axes = 0;
     kernel.edits.clear();
     kernel.analysis.loop.reset();
     kernel.variants.clear();
@@ -180,6 +199,7 @@ void unite_kernel(Kernel& kernel, const std::string& architecture, const Kernel*
     if (twin && !kernel.is_foreign() && !twin->is_foreign() && have_one_clone(kernel, *twin) &&
         reduce_alike(kernel, *twin)) {
         kernel.may_start_early &= twin->may_start_early;
+        unite_thread_axes(kernel, *twin);
         if (!have_one_loop(kernel, *twin)) kernel.analysis.loop.reset();
         unite_footprints(kernel, architecture, *twin, twins_architecture);
     } else if (!twin || !kernel.is_foreign()) {

@@ -10,6 +10,7 @@
 #include "tool/frontend/forced_headers.h"
 #include "tool/frontend/names.h"
 #include "tool/rewrite/text.h"
+#include "tool/thread_test.h"
 
 namespace gpupart::tool {
 namespace {
@@ -50,7 +51,7 @@ bool closes_with(const UserSource& source, const clang::DeclContext& scope, Sour
 }
 
 std::string opening_lines(const FunctionDecl& function, const BodyChanges& changes) {
-    std::string lines;
+    std::string lines = thread_test(changes.tested_axes);
     if (changes.skip_other_blocks) {
         lines += "    if (!gpupart::holds_this_block(gpupart_partition)) return;\n";
     }

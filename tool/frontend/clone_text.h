@@ -20,6 +20,7 @@ namespace gpupart::tool {
 struct BodyChanges {
     bool shadow_block_index = false, shadow_grid_size = false;
     bool skip_other_blocks = false;
+    unsigned tested_axes = 0;            ///< See `thread_test`.
     std::vector<const CallSite*> calls;  ///< These are pointed at their callees' clones.
     std::vector<const GridQuery*> queries;
     std::optional<BlockLoop> loop;

@@ -246,13 +246,16 @@ std::string Cloner::unique_name(const FunctionDecl& kernel) {
 }
 
 std::optional<Clone> Cloner::clone(const FunctionDecl& pattern,
-                                   llvm::ArrayRef<analysis::InlineStack> grid_reads) {
+                                   llvm::ArrayRef<analysis::InlineStack> grid_reads,
+                                   unsigned tested_axes) {
     const Place place = source_.place(pattern.getLocation());
     Clone clone{unique_name(pattern), {}, std::nullopt};
+    BodyChanges offset = offset_changes(pattern);
+    offset.tested_axes = tested_axes;
 
     if (const clang::SourceLocation read = facts(pattern).unshadowable_read; read.isValid()) {
         clone.whole_grid = unrewritten_read(source_.place(read));
-    } else if (auto text = clone_kernel(source_, pattern, clone.name, offset_changes(pattern))) {
+    } else if (auto text = clone_kernel(source_, pattern, clone.name, offset)) {
         Rewritten rewritten;
         rewritten.kernel_begin = place;
         rewritten.kernel_end = source_.place(pattern.getEndLoc());

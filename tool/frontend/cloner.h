@@ -33,9 +33,10 @@ public:
                           std::vector<Requirement>& requirements);
 
     /// Gives no clone if the kernel's file cannot be edited. `grid_reads` are those of all the
-    /// instantiations that the clone is for.
+    /// instantiations that the clone is for. An offset clone tests its threads along `tested_axes`.
     std::optional<Clone> clone(const clang::FunctionDecl& pattern,
-                               llvm::ArrayRef<analysis::InlineStack> grid_reads);
+                               llvm::ArrayRef<analysis::InlineStack> grid_reads,
+                               unsigned tested_axes);
 
     /// A second clone for a kernel that has an offset clone of this name. The edits are those that
     /// it needs beyond that one's.

@@ -238,11 +238,15 @@ private:
     std::optional<Clone> try_clone(const FunctionDecl& pattern,
                                    llvm::ArrayRef<Candidate*> instances) {
         std::vector<analysis::InlineStack> grid_reads;
-        for (const Candidate* instance : instances)
+        unsigned thread_axes = 0;
+        for (const Candidate* instance : instances) {
             llvm::append_range(grid_reads, instance->kernel.analysis.grid_reads);
-        std::optional<Clone> clone = cloner_.clone(pattern, grid_reads);
+            thread_axes |= instance->kernel.analysis.thread_axes;
+        }
+        std::optional<Clone> clone = cloner_.clone(pattern, grid_reads, thread_axes);
         for (Candidate* instance : instances) {
             Kernel& kernel = instance->kernel;
+            kernel.tested_axes = clone && !clone->whole_grid ? thread_axes : 0;
             if (clone)
                 kernel.whole_grid = clone->whole_grid;
             else

@@ -128,6 +128,8 @@ void print_registration(llvm::raw_ostream& out, const Entry& entry) {
         out << "#ifdef " << early_start_macro << "\n    gpupart::register_early_start(" << original
             << ");\n#endif\n";
     }
+    if (const unsigned axes = kernel.analysis.thread_axes & kernel.tested_axes)
+        out << "    gpupart::register_thread_axes(" << original << ", " << axes << ");\n";
     if (entry.has_thread_cost()) {
         out << "    gpupart::register_thread_cost(" << original << ", " << entry.thread_cost()
             << ");\n";

@@ -76,6 +76,10 @@ bool register_early_start(const void* original) {
     return exec::amend(original, [](auto& kernel) { kernel.may_start_early = true; });
 }
 
+bool register_thread_axes(const void* original, unsigned axes) {
+    return exec::amend(original, [=](auto& kernel) { kernel.thread_axes = axes; });
+}
+
 bool register_output(const void* original) {
     return exec::amend(original, [](auto& kernel) { kernel.prints = true; });
 }

@@ -28,6 +28,7 @@ struct KernelInfo {
     StridedLoop loop = {};             ///< It is all null unless the kernel has a grid-stride loop.
     plan::CarryingLoop carrying = {};  ///< It is set if that loop is divided into passes.
     bool may_start_early = false;      ///< See register_early_start.
+    unsigned thread_axes = 0;          ///< See register_thread_axes.
     double (*thread_cost)(const Launch&) = nullptr;  ///< See register_thread_cost.
     plan::GroupTables groups = {};
     const char* place = "";

@@ -4,12 +4,15 @@
 #include <cstring>
 #include <numeric>
 
+#include "runtime/plan/covering.h"
+
 namespace gpupart::exec {
 namespace {
 
+constexpr double wave_threads = 2048;  ///< So many run at once on a multiprocessor.
 /// Blocks that start beside another kernel are spread unevenly, which only later waves make up for.
 /// So a clone starts early only with this many threads for each multiprocessor: four full waves.
-constexpr double early_threads = 4 * 2048;
+constexpr double early_threads = 4 * wave_threads;
 
 }  // namespace
 
@@ -90,8 +93,16 @@ dim3 CloneLaunch::grid_of(const Partition& partition) const {
         return {grid.x, grid.y, grid.z};
     }
     // Only the partition of a strided loop can be wider than the program's grid.
-    return {std::min(end.x - begin.x, grid.x), std::min(end.y - begin.y, grid.y),
-            std::min(end.z - begin.z, grid.z)};
+    Dim3 blocks{std::min(end.x - begin.x, grid.x), std::min(end.y - begin.y, grid.y),
+                std::min(end.z - begin.z, grid.z)};
+    if (clone_ != kernel.clone) {
+        const Axis axis = kernel.loop.axis;
+        const double threads =
+            double(plan::count_of(blocks)) * double(plan::count_of(launch_->block()));
+        const double waves = threads / (wave_threads * devices_.machine().multiprocessors);
+        blocks.*axis = plan::blocks_to_launch(partition, axis, grid, waves);
+    }
+    return {blocks.x, blocks.y, blocks.z};
 }
 
 }  // namespace gpupart::exec

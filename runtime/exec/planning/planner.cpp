@@ -13,11 +13,24 @@
 namespace gpupart::exec {
 namespace {
 
+/// The footprint of a strided loop under the program's own grid may be rounded out by a whole
+/// stride. That under the covering grid holds the same accesses, and is not.
+auto whereabouts_in(const BoundLaunch& launch, const plan::Boxes& boxes) {
+    const plan::LaunchRequest own = launch.request();
+    auto places = launch.whereabouts(own, boxes);
+    if (launch.kernel().carrying ||
+        std::find(places.begin(), places.end(), plan::Whereabouts::stray) == places.end())
+        return places;
+    const auto covering = plan::covering_request(own, launch.kernel().loop);
+    return covering ? launch.whereabouts(*covering, covering->boxes(covering->whole_grid()))
+                    : places;
+}
+
 /// Finds what the launch's pointers rule out. A null pointer is no obstacle, since the kernel
 /// cannot be using it.
 Reason obstacle_in_pointers(const BoundLaunch& launch, const plan::Boxes& boxes) {
     Reason obstacle{launch.compares_allocations() ? Cause::compares_pointers : Cause::none};
-    const auto whereabouts = launch.whereabouts(launch.request(), boxes);
+    const auto whereabouts = whereabouts_in(launch, boxes);
     for (unsigned array = 0; array < whereabouts.size(); ++array) {
         const plan::Binding& binding = launch.bindings()[array];
         if (whereabouts[array] == plan::Whereabouts::inside && !binding.belongs)

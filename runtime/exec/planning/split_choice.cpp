@@ -39,8 +39,8 @@ SplitChoice choose_grid(const plan::LaunchRequest& own, const KernelInfo& kernel
                         double own_block_time, SplitOptions options) {
     const plan::GpuLeaders leaders(machine.leaders.begin(), machine.leaders.begin() + devices);
     if (options.near_data) {
-        SplitChoice choice{
-            plan::plan_near_data(own, kernel.carrying ? nullptr : &kernel.loop, leaders)};
+        SplitChoice choice{plan::plan_near_data(own, kernel.carrying ? nullptr : &kernel.loop,
+                                                kernel.thread_axes, leaders)};
         if (!choice.plan) choice.obstacle = {Cause::mixed_atomics};
         return choice;
     }

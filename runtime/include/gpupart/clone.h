@@ -47,6 +47,16 @@ __device__ __forceinline__ bool holds_this_block(const Partition& partition) {
            blockIdx.z >= partition.begin.z && blockIdx.z < partition.end.z;
 }
 
+/// Whether the calling thread belongs to the partition. For offset clones.
+template <Axis Along>
+__device__ __forceinline__ bool holds_this_thread(const Partition& partition) {
+    const uint3 block = offset_block_index(partition);
+    const Dim3 index = {block.x * blockDim.x + threadIdx.x, block.y * blockDim.y + threadIdx.y,
+                        block.z * blockDim.z + threadIdx.z};
+    // A count of 0 wraps around, and so lets all threads through.
+    return index.*Along - partition.first_thread.*Along <= partition.threads.*Along - 1;
+}
+
 /// What cooperative groups would answer in the whole grid. The second argument is what they answer
 /// in a clone.
 namespace whole_grid {

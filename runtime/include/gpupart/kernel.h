@@ -18,6 +18,9 @@ namespace gpupart {
 struct Partition {
     Dim3 begin, end;  ///< The blocks to run.
     Dim3 grid;        ///< The whole grid, which is what gridDim means in the clone.
+    /// Along an axis where `threads` is not 0, only that many threads run, counted over the whole
+    /// grid from `first_thread`. See `register_thread_axes`.
+    Dim3 first_thread, threads;
 };
 
 /// How a clone learns which blocks are its own.
@@ -81,6 +84,11 @@ bool register_loop(const StridedLoop& loop);
 /// the compiler may move above that. They may then be launched before the kernel before them has
 /// ended.
 bool register_early_start(const void* original);
+
+/// Says along which axes a border may run through a block of a registered kernel. Bit i stands for
+/// axis i. There its clone tests `holds_this_thread`, and its footprints are the same however the
+/// threads are grouped into blocks.
+bool register_thread_axes(const void* original, unsigned axes);
 
 /// Says that a registered kernel may call printf.
 bool register_output(const void* original);

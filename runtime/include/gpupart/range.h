@@ -45,6 +45,16 @@ Range remainder(const Range& a, const Range& b);
 Range floor_quotient(const Range& a, const Range& b);
 Range floor_remainder(const Range& a, const Range& b);
 
+/// One digit of an index: what the digits before it leave of the index, divided by `unit` and
+/// rounded down. Each unit divides the one before.
+struct Digit {
+    Range unit, stride;
+};
+
+/// The sum of an index's digits, each times its stride. It is open at both ends unless the sum is
+/// sure never to fall as the index grows.
+Range sum_of_digits(const Range& index, std::initializer_list<Digit> digits);
+
 /// On two's complement numbers of unlimited width.
 Range bit_and(const Range& a, const Range& b);
 Range bit_or(const Range& a, const Range& b);

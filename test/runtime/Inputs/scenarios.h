@@ -41,7 +41,7 @@ std::vector<T> tabulate(Function function, int count = n) {
 }
 
 /// What most arrays start as.
-constexpr int seed(int i) { return i * 37 % 1009; }
+__host__ __device__ constexpr int seed(int i) { return i * 37 % 1009; }
 
 template <typename T = int>
 T* allocate(std::size_t count = n) {

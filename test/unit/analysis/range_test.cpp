@@ -120,6 +120,32 @@ TEST(Range, SingleValuesStayExactWhereMachineWordsEnd) {
     }
 }
 
+TEST(Range, DigitsGiveTheEndsOfAnAddressThatGrows) {
+    std::mt19937 random(7);
+    const auto pick = [&](int lo, int hi) {
+        return Int(std::uniform_int_distribution(lo, hi)(random));
+    };
+    int bounded = 0;
+    for (int trial = 0; trial < 5000; trial++) {
+        const Int nx = pick(1, 5), ny = pick(1, 4), first = pick(-40, 40),
+                  last = first + pick(0, 40);
+        const Int plane = pick(-2, 60), row = pick(-2, 14), cell = pick(-1, 3);
+        Int lo = unbounded, hi = -unbounded;
+        for (Int i = first; i <= last; i++) {
+            const Int z = rounded_down(i, nx * ny), rest = i - z * nx * ny;
+            const Int address = z * plane + rest / nx * row + rest % nx * cell;
+            lo = least(lo, address);
+            hi = greatest(hi, address);
+        }
+        const Range sum = sum_of_digits({first, last}, {{nx * ny, plane}, {nx, row}, {1, cell}});
+        if (sum.lo == -unbounded && sum.hi == unbounded) continue;
+        bounded++;
+        ASSERT_EQ(ends(sum), ends({lo, hi}));
+    }
+    EXPECT_GT(bounded, 1000);
+    EXPECT_EQ(sum_of_digits({0, 9}, {{0, 8}, {1, 1}}).hi, unbounded);
+}
+
 TEST(Range, XorMovesAnAlignedPartitionWhole) {
     EXPECT_EQ(ends(bit_xor(Range(1024, 2047), 256)), Ends(1024, 2047));
     EXPECT_EQ(ends(bit_xor(Range(1024, 2047), 2048)), Ends(3072, 4095));

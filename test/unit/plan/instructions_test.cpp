@@ -192,7 +192,7 @@ TEST_P(Lowering, RandomPlansKeepOrderAndMoveWhatTheyList) {
     std::set<Kind> kinds;
     for (int step = 0; step < 1200 / devices; ++step) {
         LaunchPlan plan;
-        plan.partitions.assign(devices, {{0, 0, 0}, {1, 1, 1}, {1, 1, 1}});
+        plan.partitions.assign(devices, {{0, 0, 0}, {1, 1, 1}, {1, 1, 1}, {}, {}});
         for (Usages& usages : plan.usages = std::vector<Usages>(devices)) {
             Usage& usage = usages.emplace_back();
             if (step % 4 == 0) usage.add(Access::reduce, {random.region(size, 4)}, int_add);

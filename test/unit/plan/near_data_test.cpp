@@ -33,8 +33,9 @@ protected:
         return program.request(footprint, {blocks, 1, 1}, {64, 1, 1});
     }
 
-    LaunchPlan plan(const LaunchRequest& launch) const {
-        const std::optional<LaunchPlan> found = plan_near_data(launch, nullptr, program.leaders);
+    LaunchPlan plan(const LaunchRequest& launch, unsigned thread_axes = 0) const {
+        const std::optional<LaunchPlan> found =
+            plan_near_data(launch, nullptr, thread_axes, program.leaders);
         if (!found) throw std::logic_error("the launch has no plan");
         return *found;
     }
@@ -61,6 +62,21 @@ TEST_F(NearData, AColumnIsCutWhereTheRowsAre) {
     const LaunchPlan lower_part = plan(request(copy<384 * row, 384 * row + 4, row>, 8));
     EXPECT_THAT(blocks_of(lower_part), ElementsAre(0, 2, 4, 2));
     EXPECT_EQ(lower_part.fetched_bytes(), 0);
+}
+
+TEST_F(NearData, ABorderRunsThroughABlockIfTheKernelAllowsIt) {
+    const LaunchRequest shifted = request(copy<10 * row, 10 * row + 4, row>, 15);
+    EXPECT_GT(plan(shifted).fetched_bytes(), 0);
+    const LaunchPlan divided = plan(shifted, 1);
+    EXPECT_EQ(divided.fetched_bytes(), 0);
+    EXPECT_THAT(blocks_of(divided), ElementsAre(4, 5, 5, 4));
+    EXPECT_EQ(divided.partitions[1].first_thread.x, 246);
+    EXPECT_EQ(divided.partitions[1].threads.x, 256);
+}
+
+TEST_F(NearData, ThreadsThatMayMeetStayInTheirBlock) {
+    const LaunchPlan whole = plan(request(copy<10 * row, 11 * row, row>, 15), 1);
+    for (const Partition& partition : whole.partitions) EXPECT_EQ(partition.threads.x, 0);
 }
 
 /// Reads a column from row 64 on, of which home has the least.
