@@ -25,6 +25,18 @@ cudaError_t add_range(const Call& call, Kind kind, void* const* on_host, std::si
     return result;
 }
 
+/// CUDA puts managed allocations back to back, where the start of one could not be told from the
+/// end of another. One more byte keeps them apart.
+template <typename Real>
+cudaError_t allocate_managed(const Call& call, Real real, void** base, std::size_t size,
+                             unsigned flags) {
+    constexpr std::size_t least_alignment = 256;
+    const auto padded = [&] {
+        return real(base, size + (size > 0 && size % least_alignment == 0), flags);
+    };
+    return add_range({padded, call.default_stream}, Kind::managed, base, size);
+}
+
 cudaMemLocation location_of(cudaMemLocation location) { return location; }
 
 [[maybe_unused]] cudaMemLocation location_of(int gpu) {
@@ -65,7 +77,7 @@ cudaError_t prefetch(const Call& call, const void* pointer, std::size_t size, cu
 }  // namespace
 
 GPUPART_WRAP(cudaMallocManaged, (void** base, size_t size, unsigned flags), (base, size, flags),
-             add_range(call, Kind::managed, base, size));
+             allocate_managed(call, real, base, size, flags));
 GPUPART_WRAP(cudaMallocHost, (void** base, size_t size), (base, size),
              add_range(call, Kind::pinned, base, size));
 GPUPART_WRAP(cudaHostAlloc, (void** base, size_t size, unsigned flags), (base, size, flags),
