@@ -5,8 +5,8 @@
 // RUN: nvcc -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-simcc -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
-// RUN: %check-runs --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t
-// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split helpers members dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t %}
+// RUN: %check-runs --devices 3 --split helpers members unrolled ping_pong dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t
+// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split helpers members unrolled ping_pong dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t %}
 
 #include <cooperative_groups.h>
 
@@ -47,6 +47,38 @@ __device__ int View<T>::index() {
 
 // CHECK: remark: 'members' is split: reads 'view.data'; writes 'view.data'{{$}}
 __global__ void members(View<int> view) { view.mine() += View<int>::index(); }
+
+template <int Steps>
+struct Chain {
+    __device__ static int sum() { return Steps + Chain<Steps / 2>::sum(); }
+};
+
+template <>
+struct Chain<0> {
+    __device__ static int sum() { return blockIdx.x; }
+};
+
+// CHECK: remark: 'unrolled' is split: reads 'out'; writes 'out'{{$}}
+__global__ void unrolled(int* out) { out[thread_index()] += Chain<16>::sum(); }
+
+template <int Steps>
+__device__ int pong();
+
+template <int Steps>
+__device__ int ping() {
+    if constexpr (Steps == 0)
+        return thread_count();
+    else
+        return pong<Steps>();
+}
+
+template <int Steps>
+__device__ int pong() {
+    return 1 + ping<Steps / 2>();
+}
+
+// CHECK: remark: 'ping_pong' is split: reads 'out'; writes 'out'{{$}}
+__global__ void ping_pong(int* out) { out[thread_index()] += ping<4>() + pong<2>(); }
 
 __device__ int weight(int) { return blockIdx.x; }
 __device__ int weight(float) { return 7; }
@@ -143,9 +175,10 @@ int main() {
     cudaMalloc(&out, n * sizeof(int));
     cudaMemset(out, 0, n * sizeof(int));
     members<<<8, 128>>>(View<int>{out});
-    for (auto kernel : {helpers, dependent<int>, dependent<float>, in_argument, capturing,
-                        block_group, qualified, captureless, functor, initialiser, hidden_call,
-                        pointer<thread_count>, grid_group, any_group, defaulted, assembly}) {
+    for (auto kernel :
+         {helpers, unrolled, ping_pong, dependent<int>, dependent<float>, in_argument, capturing,
+          block_group, qualified, captureless, functor, initialiser, hidden_call,
+          pointer<thread_count>, grid_group, any_group, defaulted, assembly}) {
         kernel<<<8, 128>>>(out);
     }
 

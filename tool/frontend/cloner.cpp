@@ -143,15 +143,22 @@ const FunctionFacts& Cloner::facts(const FunctionDecl& pattern) {
     return entry->second;
 }
 
+/// The functions of a template may call each other in a circle.
 bool Cloner::reads_grid(const FunctionDecl& pattern) {
-    const auto [entry, added] = reads_grid_.try_emplace(&pattern, false);
-    if (!added) return entry->second;
-    const FunctionFacts& own = facts(pattern);
-    const auto reading = [&](const FunctionDecl* callee) { return reads_grid(*callee); };
-    return entry->second = !own.reads.empty() || !own.queries.empty() ||
-                           llvm::any_of(own.calls, [&](const auto& call) {
-                               return llvm::any_of(call.second.callees, reading);
-                           });
+    if (const auto known = reads_grid_.find(&pattern); known != reads_grid_.end())
+        return known->second;
+    llvm::SetVector<const FunctionDecl*> reached;
+    reached.insert(&pattern);
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+        if (const auto known = reads_grid_.find(reached[i]);
+            known != reads_grid_.end() && !known->second)
+            continue;
+        const FunctionFacts& own = facts(*reached[i]);
+        if (!own.reads.empty() || !own.queries.empty()) return reads_grid_[&pattern] = true;
+        for (const auto& [location, call] : own.calls) reached.insert_range(call.callees);
+    }
+    for (const FunctionDecl* each : reached) reads_grid_[each] = false;
+    return false;
 }
 
 BodyChanges Cloner::position_changes(const FunctionDecl& pattern) {
@@ -163,16 +170,21 @@ BodyChanges Cloner::position_changes(const FunctionDecl& pattern) {
     return changes;
 }
 
-/// A call in a template is rewritten for all instantiations, so all its callees need clones.
-BodyChanges Cloner::offset_changes(const FunctionDecl& pattern) {
+BodyChanges Cloner::own_offset_changes(const FunctionDecl& pattern) {
     const FunctionFacts& own = facts(pattern);
     BodyChanges changes = position_changes(pattern);
     changes.shadow_block_index = own.reads_block_index;
     changes.shadow_grid_size = own.reads_grid_size;
     for (const auto& [location, query] : own.queries) changes.queries.push_back(&query);
-    for (const auto& [location, call] : own.calls) {
+    return changes;
+}
+
+/// A call in a template is rewritten for all instantiations, so all its callees need clones.
+BodyChanges Cloner::offset_changes(const FunctionDecl& pattern) {
+    BodyChanges changes = own_offset_changes(pattern);
+    for (const auto& [location, call] : facts(pattern).calls) {
         if (llvm::any_of(call.callees, [&](const FunctionDecl* f) { return reads_grid(*f); }) &&
-            llvm::all_of(call.callees, [&](const FunctionDecl* f) { return device_clone(*f); })) {
+            llvm::all_of(call.callees, [&](const FunctionDecl* f) { return can_clone(*f); })) {
             changes.calls.push_back(&call);
         }
     }
@@ -189,9 +201,19 @@ bool Cloner::can_copy(const FunctionDecl& device_function) {
            device_function.getTemplateSpecializationKind() != clang::TSK_ExplicitSpecialization;
 }
 
+/// That does not depend on its callees, since a call that cannot be changed is left as it is.
+bool Cloner::can_clone(const FunctionDecl& pattern) {
+    const auto [entry, added] = can_clone_.try_emplace(&pattern, false);
+    if (added && can_copy(pattern) && facts(pattern).unshadowable_read.isInvalid()) {
+        entry->second =
+            clone_device_function(source_, pattern, own_offset_changes(pattern)).has_value();
+    }
+    return entry->second;
+}
+
 const std::optional<CloneText>& Cloner::device_clone(const FunctionDecl& pattern) {
     const auto [entry, added] = device_clones_.try_emplace(&pattern);
-    if (added && can_copy(pattern) && facts(pattern).unshadowable_read.isInvalid())
+    if (added && can_clone(pattern))
         entry->second = clone_device_function(source_, pattern, offset_changes(pattern));
     return entry->second;
 }

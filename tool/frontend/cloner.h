@@ -59,7 +59,10 @@ private:
     bool reads_grid(const clang::FunctionDecl& pattern);
     /// What any clone needs in order to see the name, the lines and the variables of its original.
     BodyChanges position_changes(const clang::FunctionDecl& pattern);
+    BodyChanges own_offset_changes(const clang::FunctionDecl& pattern);
+    /// The same with the calls that lead to other clones.
     BodyChanges offset_changes(const clang::FunctionDecl& pattern);
+    bool can_clone(const clang::FunctionDecl& pattern);
     const std::optional<CloneText>& device_clone(const clang::FunctionDecl& pattern);
     void collect(const clang::FunctionDecl& pattern, const CloneText& text, Rewritten& rewritten);
     std::string unique_name(const clang::FunctionDecl& kernel);
@@ -67,7 +70,7 @@ private:
     const UserSource& source_;
     const Declarations& declarations_;
     std::map<const clang::FunctionDecl*, FunctionFacts> facts_;
-    std::map<const clang::FunctionDecl*, bool> reads_grid_;
+    std::map<const clang::FunctionDecl*, bool> reads_grid_, can_clone_;
     std::map<const clang::FunctionDecl*, std::optional<CloneText>> device_clones_;
     /// For each function, the axes and changes that its instantiations need, without repeats.
     std::map<clang::SourceLocation, std::vector<std::pair<unsigned, std::vector<TokenChange>>>>
