@@ -25,7 +25,7 @@ __global__ void plain(int* __restrict__ out, int step = 1) {
 // TEXT-NEXT: {{^}}    gpupart::await_earlier_work();
 // TEXT-NEXT: {{^}}    if (!gpupart::holds_this_thread<&gpupart::Dim3::x>(gpupart_partition)) return;
 // TEXT-NEXT: {{^}}    const uint3 blockIdx {{.*}} = gpupart::offset_block_index(gpupart_partition);
-// TEXT-NEXT: {{^}}#line [[@LINE-7]]
+// TEXT-NEXT: {{^}}#line [[@LINE-8]]
 
 #define INDEX static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x)
 

@@ -28,7 +28,8 @@ struct WatchedLaunch {
     Reason reason;                 ///< Why it stays home. Without a reason it is split.
 };
 
-/// Instructions of one kind that are put in one stream together. Only fetches come several at once.
+/// Instructions of one kind that are put in one stream together. Only fetches and combines come
+/// several at once.
 struct Batch {
     const Instruction *first, *last;
     Allocation* const* allocations;  ///< What the instructions' numbers refer to.

@@ -141,17 +141,20 @@ __device__ void update_with_host(T& word, Change change) {
 template <typename T>
 __global__ void combine_words(const Job job) {
     for_each_word<T>(job, [&](Place<T> place) {
-        for (Offset slot = 0; slot < job.slots; ++slot) {
-            const T partial = (&place.from())[slot * job.slot_size / Offset(sizeof(T))];
+        const auto take_in = [&](const T partial) {
             Bits<T> bits;
             memcpy(&bits, &partial, sizeof bits);
-            if (bits == Bits<T>(job.value)) continue;
+            if (bits == Bits<T>(job.value)) return;
             const auto change = [&](T old) { return apply(job.reduction, old, partial); };
             if (job.with_host)
                 update_with_host(place.to(), change);
             else
                 place.to() = change(place.to());
-        }
+        };
+        for (Offset slot = 0; slot < job.slots; ++slot)
+            take_in((&place.from())[slot * job.slot_size / Offset(sizeof(T))]);
+        for (int i = 0; i < Job::max_others && job.others[i]; ++i)
+            take_in(*reinterpret_cast<const T*>(job.others[i] + place.strided));
     });
 }
 

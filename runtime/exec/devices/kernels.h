@@ -24,7 +24,7 @@ struct Piece {
 };
 
 struct Job {
-    static constexpr int max_pieces = 32;
+    static constexpr int max_pieces = 32, max_others = 7;
 
     Piece pieces[max_pieces];
     Operand snapshot;  ///< What a merge compares with.
@@ -35,6 +35,8 @@ struct Job {
     bool with_host = false;    ///< The host may be updating a combine's target atomically.
     /// A combine takes in so many copies of `from` in turn.
     plan::Offset slots = 1, slot_size = 0;
+    /// It then takes in the same bytes of these other replicas, up to the first that is null.
+    const char* others[max_others] = {};
 };
 
 /// A few whole rows, as halos mostly are. Their kernel is so short that it starts sooner.

@@ -39,6 +39,10 @@ public:
     /// Counts the times that memory was given back. While it stays the same, so do all replicas.
     std::uint64_t releases() const { return releases_; }
 
+    /// Counts the times that memory was taken from an allocation or a buffer that lives on.
+    std::uint64_t evictions() const { return evictions_; }
+    void count_eviction() { ++evictions_; }
+
     /// Notes that the device had too little memory for something, so that eviction starts there.
     /// Returns false.
     bool run_short(DeviceId device) {
@@ -72,7 +76,7 @@ private:
     std::vector<Offset> used_;  ///< By device.
     std::vector<Retired> retired_;
     DeviceId last_short_ = home;
-    std::uint64_t releases_ = 0;
+    std::uint64_t releases_ = 0, evictions_ = 0;
 };
 
 }  // namespace gpupart::exec

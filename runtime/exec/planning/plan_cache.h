@@ -30,7 +30,7 @@ struct ReadyPlan {
     plan::LaunchPlan plan;
     plan::Instructions instructions;
     plan::SmallVector<State, 4> after;
-    /// The value of DeviceMemory::releases when the plan last had all its memory.
+    /// The value of DeviceMemory::evictions when the plan last had all its memory.
     std::optional<std::uint64_t> backed;
 };
 

@@ -58,6 +58,7 @@ bool Eviction::reclaim(DeviceId first) {
 
 void Eviction::drop_spare(Allocation& allocation, DeviceId device) {
     if (!allocation.replica(device).address || (device == home && allocation.pinned())) return;
+    memory_.accounts.count_eviction();
     const plan::Ownership& ownership = *allocation.state();
     const Region dropped = allocation.storage().release(device, held_only_by(device, ownership));
     if (!dropped.empty()) memory_.ownerships.set(allocation, ownership.without(device, dropped));

@@ -311,6 +311,7 @@ bool Mover::reserve(DeviceId device, Scratch kind, Offset size) {
 }
 
 void Mover::release_scratch() {
+    memory_.count_eviction();
     for (Space& space : spaces_) {
         memory_.release(space.buffer.device, std::exchange(space.buffer.address, nullptr),
                         std::exchange(space.size, 0));

@@ -58,6 +58,17 @@ bool StreamBackEnd::can_access_both(const Instruction& instruction, const Alloca
                : mover_.can_access(instruction.to, allocation.replica(instruction.from));
 }
 
+/// Whether one kernel can do both combines in turn, so that their rounds become one.
+bool StreamBackEnd::share_kernel(const Instruction& a, const Instruction& b,
+                                 const Operands& operands) {
+    if (a.kind != Kind::combine || b.kind != Kind::combine || a.to != b.to ||
+        a.allocation != b.allocation || !plan::operator==(a.reduction, b.reduction) ||
+        !(*a.bytes == *b.bytes))
+        return false;
+    const Allocation& allocation = *operands.allocations[a.allocation];
+    return can_access_both(a, allocation) && can_access_both(b, allocation);
+}
+
 bool StreamBackEnd::reserve(const plan::Instructions& instructions,
                             Allocation* const* allocations) {
     // New counters are cleared in the lane that is about to use them.
@@ -87,7 +98,11 @@ cudaError_t StreamBackEnd::run(const plan::Instructions& instructions, const Ope
     ticks_.clear();
     for (const Instruction *first = begin, *last = begin; first != end; first = last) {
         while (last != end && last->round == first->round) ++last;
-        ticks_.push_back(run_round(first, last, instructions, operands, timed));
+        while (last != end && last - first <= Job::max_others &&
+               share_kernel(*first, *last, operands))
+            ++last;
+        const Tick tick = run_round(first, last, instructions, operands, timed);
+        ticks_.resize(last[-1].round + 1, tick);
     }
     for (const Instruction* each = begin; each != end; ++each) {
         for (const plan::ReplicaUse& use : each->uses) {
@@ -161,6 +176,7 @@ void StreamBackEnd::order(const Instruction& instruction, DeviceId lane,
     lanes_.enlist(lane);
     for (const int place : instruction.waits_for) {
         const Instruction& earlier = list[place];
+        if (earlier.round >= int(ticks_.size())) continue;  // The two share a kernel.
         if (whole || earlier.writes(instruction.allocation, lane))
             lanes_.order_after(lane, earlier.device, ticks_[earlier.round]);
     }
@@ -177,13 +193,15 @@ void StreamBackEnd::order_after_logs(const Instruction& instruction, DeviceId la
 }
 
 /// All of a device's fetches in a round form one batch, since the small ones share a kernel.
+/// So do a round's combines.
 void StreamBackEnd::enqueue_round(const Instruction* first, const Instruction* last,
                                   const Operands& operands, DeviceId timed) {
     for (const Instruction* const leader = first; first != last;) {
         const DeviceId device = first->device;
         const bool fetches = first->kind == Kind::fetch;
         const auto on_other = [&](const Instruction& each) { return each.device != device; };
-        const Batch batch{first, fetches ? std::find_if(first, last, on_other) : first + 1,
+        const bool several = fetches || first->kind == Kind::combine;
+        const Batch batch{first, several ? std::find_if(first, last, on_other) : first + 1,
                           operands.allocations, devices_.stream(device)};
         bool moved = false;
         devices_.select(device);
@@ -224,7 +242,7 @@ bool StreamBackEnd::enqueue(const Batch& batch, const Operands& operands) {
     } else if (instruction.kind == Kind::fold) {
         return fold(instruction, own);
     } else {
-        return merge_or_combine(instruction, allocation);
+        return merge_or_combine(batch, allocation);
     }
     return true;
 }
@@ -246,7 +264,8 @@ bool StreamBackEnd::fold(const Instruction& instruction, const Buffer& replica) 
                          {slots + instruction.snapshot, true}, *instruction.bytes);
 }
 
-bool StreamBackEnd::merge_or_combine(const Instruction& instruction, const Allocation& allocation) {
+bool StreamBackEnd::merge_or_combine(const Batch& batch, const Allocation& allocation) {
+    const Instruction& instruction = *batch.first;
     const plan::Layout& bytes = *instruction.bytes;
     const Buffer& sender = allocation.replica(instruction.from);
     const bool in_place = can_access_both(instruction, allocation);
@@ -258,6 +277,9 @@ bool StreamBackEnd::merge_or_combine(const Instruction& instruction, const Alloc
         job.reduction = instruction.reduction;
         job.with_host = allocation.replica(instruction.to).shared_with_host;
         job.value = plan::identity_of(instruction.reduction);
+        std::transform(batch.first + 1, batch.last, job.others, [&](const Instruction& other) {
+            return allocation.replica(other.from).address;
+        });
         return mover_.launch(instruction.device, combine_kernel(instruction.reduction.type),
                              plan::element_size(instruction.reduction), job, to, from, bytes) ||
                !in_place;

@@ -38,7 +38,7 @@ private:
                        DeviceId timed);
     bool enqueue(const Batch& batch, const Operands& operands);
     bool fold(const Instruction& instruction, const Buffer& replica);
-    bool merge_or_combine(const Instruction& instruction, const Allocation& allocation);
+    bool merge_or_combine(const Batch& batch, const Allocation& allocation);
     cudaError_t run_in_program_stream(const Instruction& instruction, const Operands& operands);
     template <typename Visit>
     void for_each_access(const Instruction& instruction, const plan::ReplicaUse& use,
@@ -47,6 +47,7 @@ private:
                    const plan::Instructions& list, const Operands& operands, DeviceId timed);
     bool involves_sender(const Instruction& instruction, const Operands& operands);
     bool can_access_both(const Instruction& instruction, const Allocation& allocation);
+    bool share_kernel(const Instruction& a, const Instruction& b, const Operands& operands);
     Operand snapshot_of(const Instruction& instruction);
 
     Devices& devices_;

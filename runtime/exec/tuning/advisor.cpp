@@ -63,7 +63,7 @@ Advisor::Record& Advisor::begin(const KernelInfo& kernel, dim3 grid, dim3 block,
     // Launches are timed apart if they differ twofold in threads, or eightfold in thread cost.
     Record& record = records_[{&kernel, std::ilogb(threads), std::ilogb(thread_cost + 1) / 3}];
     record.thread_cost = thread_cost;
-    if (record.timer.begin(!record.beyond_doubt)) record.too_small = false;
+    if (record.timer.begin(!record.beyond_doubt, records_.size())) record.too_small = false;
     return record;
 }
 
@@ -165,7 +165,7 @@ int Advisor::advise(Record& record, const PlannedLaunch& launch) {
     const plan::Load& load = plans.loads.split;
     plan::HostBehaviour now = behaviour(launch);
     now.lead = lead(plans);
-    const bool has_memory = ready.backed == memory_.accounts.releases();
+    const bool has_memory = ready.backed == memory_.accounts.evictions();
     plan::Offer offer{home_cost(record, plans),
                       plan::cost_of(load, record.pace(true), now, devices_.machine()),
                       has_memory ? 0 : setup_time(launch.bound, ready.plan),

@@ -11,18 +11,19 @@ namespace {
 
 /// Launches 1, 8 and 64 are timed and waited for; after those, one in `rarest`.
 constexpr std::uint64_t spacing = 8, early = 64, rarest = 512;
-/// A launch is also timed if the last measurement is this old.
+/// A launch is also timed if the last measurement is this old, times the number of timers.
 constexpr std::chrono::milliseconds stale{5};
 /// How long the host waits for a measurement. The work before it may be waiting for the host.
 constexpr double patience = 0.25;
 
 }  // namespace
 
-bool KernelTimer::begin(bool may_wait) {
+bool KernelTimer::begin(bool may_wait, std::size_t timers) {
     ++launches_;
     const bool measured = stopwatch_.running() && take_time(may_wait);
     began_ = Stopwatch::Clock::now();
-    due_ = !stopwatch_.running() && (launches_ >= next_timed_ || began_ - timed_at_ > stale);
+    due_ =
+        !stopwatch_.running() && (launches_ >= next_timed_ || began_ - timed_at_ > timers * stale);
     return measured;
 }
 

@@ -12,8 +12,9 @@ namespace gpupart::exec {
 
 class KernelTimer {
 public:
-    /// Counts a launch. True if an earlier one's measurement has come in.
-    bool begin(bool may_wait);
+    /// Counts a launch. True if an earlier one's measurement has come in. The more `timers`
+    /// the program has, the more rarely each measures.
+    bool begin(bool may_wait, std::size_t timers);
     /// When the present launch began, after any wait.
     Stopwatch::Clock::time_point began() const { return began_; }
     /// Whether the present launch is to be timed.
