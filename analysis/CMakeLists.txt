@@ -84,4 +84,4 @@ add_library(gpupart_analysis STATIC
 target_link_libraries(gpupart_analysis PUBLIC gpupart_llvm PRIVATE gpupart_isl)
 # Large kernels spend most of their analysis in these.
 set_source_files_properties(symbolic/polynomial.cpp symbolic/terms.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,Checked>:-O2>)

@@ -10,7 +10,7 @@ inline std::string thread_test(unsigned axes) {
     std::string tests;
     for (unsigned axis = 0; axis < 3; axis++) {
         if (!(axes >> axis & 1)) continue;
-        tests += std::string("    if (!gpupart::holds_this_thread<&gpupart::Dim3::") + "xyz"[axis] +
+        tests += "    if (!gpupart::holds_this_thread<" + std::to_string(axis) +
                  ">(gpupart_partition)) return;\n";
     }
     return tests;

@@ -27,14 +27,24 @@ cudaError_t add_range(const Call& call, Kind kind, void* const* on_host, std::si
 
 /// CUDA puts managed allocations back to back, where the start of one could not be told from the
 /// end of another. One more byte keeps them apart.
+std::size_t padded(std::size_t size) {
+    constexpr std::size_t least_alignment = 256;
+    return size > 0 && size % least_alignment == 0 ? size + 1 : size;
+}
+
 template <typename Real>
 cudaError_t allocate_managed(const Call& call, Real real, void** base, std::size_t size,
                              unsigned flags) {
-    constexpr std::size_t least_alignment = 256;
-    const auto padded = [&] {
-        return real(base, size + (size > 0 && size % least_alignment == 0), flags);
-    };
-    return add_range({padded, call.default_stream}, Kind::managed, base, size);
+    const auto forward = [&] { return real(base, padded(size), flags); };
+    return add_range({forward, call.default_stream}, Kind::managed, base, size);
+}
+
+/// CUDA takes only the size of a whole managed allocation.
+template <typename Real>
+cudaError_t attach(Real real, cudaStream_t stream, void* base, std::size_t size, unsigned flags) {
+    const cudaError_t result = exec::attempt([&] { return real(stream, base, size, flags); });
+    if (result == cudaErrorInvalidValue) return real(stream, base, padded(size), flags);
+    return result ? exec::set_last_error(result) : result;
 }
 
 cudaMemLocation location_of(cudaMemLocation location) { return location; }
@@ -78,6 +88,10 @@ cudaError_t prefetch(const Call& call, const void* pointer, std::size_t size, cu
 
 GPUPART_WRAP(cudaMallocManaged, (void** base, size_t size, unsigned flags), (base, size, flags),
              allocate_managed(call, real, base, size, flags));
+// The memory may be from a time when the runtime was active.
+GPUPART_WRAP_PER_THREAD_UNLESS(size == 0, cudaStreamAttachMemAsync, _ptsz,
+                               (cudaStream_t in, void* base, size_t size, unsigned flags),
+                               (in, base, size, flags), attach(real, in, base, size, flags))
 GPUPART_WRAP(cudaMallocHost, (void** base, size_t size), (base, size),
              add_range(call, Kind::pinned, base, size));
 GPUPART_WRAP(cudaHostAlloc, (void** base, size_t size, unsigned flags), (base, size, flags),

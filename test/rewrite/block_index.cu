@@ -5,8 +5,8 @@
 // RUN: nvcc -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-simcc -Wall -Wextra -Werror -I%build/include -c %t.cu -o %t.o
 // RUN: gpupart-nvcc --sim --strict %t.o -o %t
-// RUN: %check-runs --devices 3 --split helpers members unrolled ping_pong dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t
-// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split helpers members unrolled ping_pong dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t %}
+// RUN: %check-runs --devices 3 --split helpers members unrolled ping_pong constant dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t
+// RUN: %if gpu %{ gpupart-nvcc --strict %s -o %t && %check-runs --gpu --devices 3 --split helpers members unrolled ping_pong constant dependent in_argument capturing block_group qualified captureless functor initialiser hidden_call pointer grid_group any_group defaulted assembly -- %t %}
 
 #include <cooperative_groups.h>
 
@@ -79,6 +79,19 @@ __device__ int pong() {
 
 // CHECK: remark: 'ping_pong' is split: reads 'out'; writes 'out'{{$}}
 __global__ void ping_pong(int* out) { out[thread_index()] += ping<4>() + pong<2>(); }
+
+template <int Steps>
+__device__ constexpr int depth(bool adds_block) {
+    if constexpr (Steps == 0) {
+        return 1;
+    } else {
+        constexpr int below = depth<Steps - 1>(false);
+        return adds_block ? below + blockIdx.x : below;
+    }
+}
+
+// CHECK: remark: 'constant' is split: reads 'out'; writes 'out'{{$}}
+__global__ void constant(int* out) { out[thread_index()] += depth<3>(true); }
 
 __device__ int weight(int) { return blockIdx.x; }
 __device__ int weight(float) { return 7; }
@@ -176,8 +189,8 @@ int main() {
     cudaMemset(out, 0, n * sizeof(int));
     members<<<8, 128>>>(View<int>{out});
     for (auto kernel :
-         {helpers, unrolled, ping_pong, dependent<int>, dependent<float>, in_argument, capturing,
-          block_group, qualified, captureless, functor, initialiser, hidden_call,
+         {helpers, unrolled, ping_pong, constant, dependent<int>, dependent<float>, in_argument,
+          capturing, block_group, qualified, captureless, functor, initialiser, hidden_call,
           pointer<thread_count>, grid_group, any_group, defaulted, assembly}) {
         kernel<<<8, 128>>>(out);
     }

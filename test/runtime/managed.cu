@@ -222,6 +222,7 @@ void fields() {
     int *a = ramp(), *b = ramp(), *plain = allocate(field);
     cudaStream_t stream = new_stream(cudaStreamDefault);
     OK(cudaStreamAttachMemAsync(stream, b));
+    OK(cudaStreamAttachMemAsync(stream, a, field_bytes, cudaMemAttachGlobal));
     smooth_twice(a, b);
     OK(cudaMemcpyAsync(plain, a, field_bytes, cudaMemcpyDefault, stream));
     OK(cudaMemsetAsync(a + 1, 0, field_bytes - 8, stream));

@@ -4,6 +4,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
 #include <llvm/ADT/StringSwitch.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "tool/frontend/declarations.h"
 #include "tool/frontend/deep_search.h"
@@ -60,6 +61,17 @@ bool asks_for(const clang::Stmt* part, std::initializer_list<Query> queries) {
                         [&](const clang::Stmt* child) { return asks_for(child, queries); });
 }
 
+/// A call in such a statement may have to be a constant expression, which it is not with a
+/// partition.
+bool needs_constants(const clang::Stmt& statement) {
+    const auto* declarations = llvm::dyn_cast<clang::DeclStmt>(&statement);
+    if (!declarations) return llvm::isa<clang::ConstantExpr>(statement);
+    return llvm::any_of(declarations->decls(), [](const clang::Decl* declaration) {
+        const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
+        return variable && variable->isUsableInConstantExpressions(variable->getASTContext());
+    });
+}
+
 class Walker {
 public:
     /// Only a kernel's lambdas may use its locals: nothing tells those of a device function's clone
@@ -72,6 +84,8 @@ public:
         if (const auto* lambda = llvm::dyn_cast<clang::LambdaExpr>(statement)) {
             return walk_lambda(*lambda, sees_locals);
         }
+        const llvm::SaveAndRestore inside(is_constant_,
+                                          is_constant_ || needs_constants(*statement));
         const auto* omitted = llvm::dyn_cast<clang::CXXDefaultArgExpr>(statement);
         if (llvm::isa<clang::SourceLocExpr, clang::CXXDefaultArgExpr, clang::CXXDefaultInitExpr>(
                 statement)) {
@@ -160,7 +174,7 @@ private:
         }
         const clang::FunctionDecl* function = call.getDirectCallee();
         // A using-declaration that brings in the function does not bring in its clone.
-        if (!found || !function || !function->getIdentifier() ||
+        if (is_constant_ || !found || !function || !function->getIdentifier() ||
             llvm::isa<clang::UsingShadowDecl>(found)) {
             indirect_.insert(call.getRParenLoc());
             return;
@@ -196,7 +210,7 @@ private:
     }
 
     FunctionFacts& facts_;
-    bool is_kernel_;
+    bool is_kernel_, is_constant_ = false;
     llvm::DenseSet<const clang::OpaqueValueExpr*> opaque_values_;
     llvm::DenseSet<clang::SourceLocation> indirect_;
     llvm::DenseMap<clang::SourceLocation, llvm::StringRef> answers_;

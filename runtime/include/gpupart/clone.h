@@ -47,14 +47,16 @@ __device__ __forceinline__ bool holds_this_block(const Partition& partition) {
            blockIdx.z >= partition.begin.z && blockIdx.z < partition.end.z;
 }
 
-/// Whether the calling thread belongs to the partition. For offset clones.
-template <Axis Along>
+/// Whether the calling thread belongs to the partition along the axis of that number. For offset
+/// clones.
+template <int Number>
 __device__ __forceinline__ bool holds_this_thread(const Partition& partition) {
+    constexpr Axis along = Number == 0 ? &Dim3::x : Number == 1 ? &Dim3::y : &Dim3::z;
     const uint3 block = offset_block_index(partition);
     const Dim3 index = {block.x * blockDim.x + threadIdx.x, block.y * blockDim.y + threadIdx.y,
                         block.z * blockDim.z + threadIdx.z};
     // A count of 0 wraps around, and so lets all threads through.
-    return index.*Along - partition.first_thread.*Along <= partition.threads.*Along - 1;
+    return index.*along - partition.first_thread.*along <= partition.threads.*along - 1;
 }
 
 /// What cooperative groups would answer in the whole grid. The second argument is what they answer

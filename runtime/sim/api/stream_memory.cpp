@@ -59,6 +59,10 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t in) {
 // Managed memory has one copy that all GPUs can access, so there is nothing to attach.
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t in, void* pointer, size_t count,
                                      unsigned /*flags*/) {
-    return on_stream(__func__, in,
-                     [&](Call& call, Stream&) { return call.expect_managed(pointer, count); });
+    return on_stream(__func__, in, [&](Call& call, Stream&) {
+        const cudaError_t result = call.expect_managed(pointer, count);
+        if (result || count == 0) return result;
+        return count == call.machine.memory.find_live(pointer)->size ? cudaSuccess
+                                                                     : cudaErrorInvalidValue;
+    });
 }
