@@ -177,6 +177,7 @@ private:
         for (const ArrayIndex index : site.arrays)
             footprints_[index].add(site.kind, form, cover, site.size);
         if (boxes.empty()) return;
+        result_.strides_by_thread |= strides_by_thread(form.layout);
         if (const auto cause = why_wide(form, boxes))
             remark(*cause, site.kind, site.arrays, *site.instruction);
 
@@ -188,6 +189,18 @@ private:
                 record_certain(site, form, footprints_[index]))
                 unwritten_maps_.emplace_back(index, AccessKind::must_write, form, site.size);
         }
+    }
+
+    bool strides_by_thread(const Layout& layout) {
+        constexpr Int widest_element = 64;
+        const TermId thread = terms_.geometry(TermKind::thread_index, 0);
+        return llvm::any_of(layout.subscripts, [&](const Subscript& subscript) {
+            return llvm::any_of(subscript.varying.terms(), [&](TermId id) {
+                const auto step =
+                    (subscript.stride * subscript.varying.coefficient({id})).as_constant();
+                return (!step || magnitude(*step) > widest_element) && terms_.mentions(id, thread);
+            });
+        });
     }
 
     /// The text of a map costs more than its boxes, so only --explain gets that of every map.

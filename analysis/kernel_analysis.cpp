@@ -37,7 +37,9 @@ KernelAnalysis ModuleAnalysis::analyze(llvm::Function& kernel, const Options& op
     KernelAnalysis result = analyze_accesses(kernel, options, Gaps::keep, std::move(unset));
     assert(result.groups.groups.size() == result.groups.boxes.arrays.size());
     find_external_calls(kernel, options, result);
-    if (result.requirements.empty()) result.thread_axes = find_thread_axes(kernel);
+    // Testing its threads slows a light kernel by 2 to 3%, so only one that may be a side does.
+    if (result.strides_by_thread && result.requirements.empty())
+        result.thread_axes = find_thread_axes(kernel);
     if (!has_obstacle(result.requirements))
         result.thread_cost = estimate_thread_cost(kernel, options);
     else if (!options.gives_verdicts || is_too_large(kernel))

@@ -139,6 +139,8 @@ struct KernelAnalysis {
     std::vector<Remark> widenings;
     /// Every read of blockIdx or gridDim, which an offset clone must rewrite.
     std::vector<InlineStack> grid_reads;
+    /// Neighbouring threads along x access bytes that lie far apart, as they do on a grid's side.
+    bool strides_by_thread = false;
     /// A bit for each axis along which a border may run through a block: see thread_axes.h.
     unsigned thread_axes = 0;
     /// How to compute the footprints of `arrays` at a launch. If a requirement hides memory, the

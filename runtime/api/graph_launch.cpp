@@ -68,8 +68,8 @@ cudaError_t Replayer::run_alone(const Touch& to, const Touch& from) const {
                    : entry.forward(launch);
 }
 
-/// A graph reads and writes the host's memory in the node's turn. A copy in a stream does that only
-/// between pinned memory and a GPU.
+/// A graph writes the host's memory in the node's turn. A copy in a stream does that only between
+/// pinned memory and a GPU.
 bool keeps_its_turn(const void* to, const void* from) {
     const Entry entry;
     if (!entry.session()) return false;

@@ -82,7 +82,7 @@ Allocation* Memory::allocate(MemoryKind kind, int gpu, std::uint64_t size) {
     auto [pages, view] = guarded ? Pages::twins(size) : std::pair(Pages(size), Pages());
     if (pages.data() == nullptr) return nullptr;
     Word address = host_visible ? reinterpret_cast<Word>((guarded ? view : pages).data())
-                                : reserve_addresses(size);
+                                : address_for(kind, gpu, size);
     if (address == 0) return nullptr;
 
     Allocation& allocation = allocations_[address] = {kind, gpu, address, size};
@@ -177,6 +177,13 @@ std::string Memory::describe_stray(std::uint64_t address) {
         return concat("unmapped memory: ", next->first - address, " bytes before ",
                       next->second.describe(0));
     return is_device_address(address) ? "unmapped memory" : "memory that is unmapped on the GPU";
+}
+
+std::uint64_t Memory::address_for(MemoryKind kind, int gpu, std::uint64_t size) {
+    if (!settings_.reuses_addresses) return reserve_addresses(size);
+    for (const auto& [address, old] : allocations_)
+        if (old.freed && old.kind == kind && old.gpu == gpu && old.size == size) return address;
+    return reserve_addresses(size);
 }
 
 std::uint64_t Memory::reserve_addresses(std::uint64_t size) {

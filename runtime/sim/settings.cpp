@@ -192,6 +192,8 @@ Settings read_settings(const char* const* environment) {
                      settings.stop_on_bad_stream);
     variables.choice("GPUPART_SIM_CALLBACKS", {{"inside", false}, {"beside", true}},
                      settings.callbacks_beside);
+    variables.choice("GPUPART_SIM_ADDRESSES", {{"fresh", false}, {"reused", true}},
+                     settings.reuses_addresses);
     variables.choice("GPUPART_SIM_UNWRITTEN", {{"allow", false}, {"stop", true}},
                      settings.stop_on_unwritten);
     variables.choice("GPUPART_SIM_HOST_RACES", {{"allow", false}, {"stop", true}},

@@ -65,6 +65,7 @@ struct Settings {
     /// Without this no GPU has concurrentManagedAccess, and registered memory need not be portable.
     bool full_sharing = true;
     bool callbacks_beside = false;
+    bool reuses_addresses = false;
     bool stop_on_unwritten = false;
     bool stop_on_host_race = false;
     bool stop_on_bad_stream = true;

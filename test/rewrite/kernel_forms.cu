@@ -23,9 +23,8 @@ __global__ void plain(int* __restrict__ out, int step = 1) {
 // TEXT:      {{^}}#line [[@LINE-4]] "{{.*}}kernel_forms.cu"
 // TEXT-NEXT: {{^}}static __global__ void plain_gpupart(int* __restrict__ out, int step = 1, gpupart::Partition gpupart_partition = {}) {
 // TEXT-NEXT: {{^}}    gpupart::await_earlier_work();
-// TEXT-NEXT: {{^}}    if (!gpupart::holds_this_thread<0>(gpupart_partition)) return;
 // TEXT-NEXT: {{^}}    const uint3 blockIdx {{.*}} = gpupart::offset_block_index(gpupart_partition);
-// TEXT-NEXT: {{^}}#line [[@LINE-8]]
+// TEXT-NEXT: {{^}}#line [[@LINE-7]]
 
 #define INDEX static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x)
 

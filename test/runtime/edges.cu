@@ -14,7 +14,6 @@
 // Most scenarios repeat a stencil and some small kernels 24 times. On four devices the stencil alone
 // moves 368128 bytes, of which 6 rows of 512 bytes recur in each step. Under `auto` a small kernel's
 // first launch runs at home.
-#include <algorithm>
 #include <utility>
 
 #include "Inputs/scenarios.h"
@@ -113,18 +112,18 @@ void through_blocks() {
     loop.run([&](int) { reflect(loop, 48); });
 }
 
-__global__ void copy_columns(int* grid, int depth, int rows) {
-    const int x = thread_index(), y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x < depth && y < rows) grid[y * width + x] = grid[y * width + x + depth];
+__global__ void copy_columns(int* grid, int rows, int planes) {
+    const int y = thread_index(), z = blockIdx.y * blockDim.y + threadIdx.y;
+    const int at = (z * rows + y) * width;
+    if (y < rows && z < planes) grid[at] = grid[at + 1];
 }
 
 // SCENARIO through_blocks_along_y: split copy_columns; moved == 368128; fetched:copy_columns == 0
 void through_blocks_along_y() {
     Loop loop;
     loop.run([&](int) {
-        copy_columns<<<dim3(1, 11), dim3(4, 24)>>>(loop.grid, 2, height);
-        for (int y = 0; y < height; y++)
-            std::copy_n(&loop.own[y * width + 2], 2, &loop.own[y * width]);
+        copy_columns<<<dim3(1, 11), dim3(4, 6)>>>(loop.grid, 4, height / 4);
+        for (int y = 0; y < height; y++) loop.own[y * width] = loop.own[y * width + 1];
     });
 }
 

@@ -233,11 +233,11 @@ __global__ void add_offset(int* data) {
     if (thread_index() < n) data[thread_index()] += offset;
 }
 
-// Copies read and write the host's memory in their turn, be it pinned or pageable.
+// Copies write the host's memory in their turn. CUDA reads pageable memory at the launch instead.
 // SCENARIO host_memory: split add_offset
 void host_memory() {
     struct State {
-        int *up, *down, seen = 0;
+        int *up, *down, seen, step;
     };
     int *data = seeded(), *pinned = nullptr, pageable[2] = {};
     OK(cudaMallocHost(&pinned, 2 * sizeof(int)));
@@ -245,9 +245,12 @@ void host_memory() {
     cudaStream_t stream = new_stream();
     int added = 0;
     for (int* host : {pinned, pageable}) {
-        State state{host, host + 1};
+        State state{host, host + 1, 0, host == pinned};
         cudaGraphExec_t instance = instantiate(capture(stream, [&] {
-            OK(cudaLaunchHostFunc(stream, [](void* p) { ++*static_cast<State*>(p)->up; }, &state));
+            OK(cudaLaunchHostFunc(
+                stream,
+                [](void* p) { *static_cast<State*>(p)->up += static_cast<State*>(p)->step; },
+                &state));
             OK(cudaMemcpyToSymbolAsync(offset, state.up, sizeof(int), 0, cudaMemcpyHostToDevice,
                                        stream));
             add_offset<<<blocks, threads, 0, stream>>>(data);
@@ -261,7 +264,7 @@ void host_memory() {
         for (const int value : {10, 20}) {
             *state.up = value;
             run(instance, stream);
-            added += value + 1;
+            added += value + state.step;
             REQUIRE(state.seen == seed(n - 1) + added);
         }
     }

@@ -373,6 +373,23 @@ void replicas_give_way() {
 // SCENARIO all_memory: with SIM_MEMORY=64K
 void all_memory() { OK(cudaFree(allocate<char>(64 << 10))); }
 
+// A buffer that takes its predecessor's place finds its plans, but needs replicas of its own.
+// SCENARIO temporaries: with SIM_ADDRESSES=reused; split mirror; plans <= 6
+// SCENARIO temporaries: with SIM_ADDRESSES=reused SIM_PEER=off CHECK=1; split mirror
+// SCENARIO temporaries: real; split mirror; plans <= 12
+void temporaries() {
+    constexpr int steps = 20;
+    int* data = seeded();
+    for (int step = 0; step < steps; step++) {
+        int* temporary = allocate();
+        mirror<<<blocks, threads>>>(data, temporary);
+        mirror<<<blocks, threads>>>(temporary, data);
+        REQUIRE(holds(temporary, mirrored(2 * step + 1)));
+        OK(cudaFree(temporary));
+    }
+    REQUIRE(holds(data, mirrored(2 * steps)));
+}
+
 int main(int argc, char** argv) {
     return run_scenario(
         argc, argv,
@@ -383,5 +400,5 @@ int main(int argc, char** argv) {
          SCENARIO(in_place),       SCENARIO(pitched),           SCENARIO(volume),
          SCENARIO(stream_ordered), SCENARIO(reconcile_in_pool), SCENARIO(reallocation),
          SCENARIO(own_pool),       SCENARIO(no_room),           SCENARIO(replicas_give_way),
-         SCENARIO(all_memory),     SCENARIO(strided_in_place)});
+         SCENARIO(all_memory),     SCENARIO(strided_in_place),  SCENARIO(temporaries)});
 }

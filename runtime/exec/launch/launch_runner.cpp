@@ -41,11 +41,10 @@ bool back_replicas(const BoundLaunch& launch, const plan::LaunchPlan& plan, Allo
 
 }  // namespace
 
-/// A plan keeps the memory that it has had until the next eviction.
 bool LaunchRunner::reserve(const BoundLaunch& launch, ReadyPlan& ready) {
     Memory& memory = resources_.memory;
     if (!launch.back_objects(ready.plan)) return false;
-    if (ready.backed == memory.accounts.evictions()) return true;
+    if (ready.is_backed(launch, memory.accounts)) return true;
     if (ready.plan.partitions.size() > 1 && memory.allocator.crowded())
         resources_.devices.load_kernels_at_home();
     if (!back_replicas(launch, ready.plan, memory.allocator)) return false;
@@ -68,7 +67,7 @@ bool LaunchRunner::reserve(const BoundLaunch& launch, ReadyPlan& ready) {
     }
     if (!resources_.back_end.reserve(ready.instructions, operands(launch, ready.plan)))
         return false;
-    ready.backed = memory.accounts.evictions();
+    ready.note_backed(launch, memory.accounts);
     return true;
 }
 

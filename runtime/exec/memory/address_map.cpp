@@ -9,6 +9,9 @@
 namespace gpupart::exec {
 namespace {
 
+/// A time step seldom frees more buffers than this.
+constexpr std::size_t most_legacies = 32;
+
 cudaMemoryType memory_type(const void* pointer) {
     cudaPointerAttributes attributes{};
     attempt([&] { return cudaPointerGetAttributes(&attributes, pointer); });
@@ -38,7 +41,13 @@ Allocation& AddressMap::add(std::unique_ptr<Storage> storage) {
     allocated_bytes_ += storage->size;
     wasted_bytes_ += storage->surroundings.waste;
     Allocation& allocation = by_base_.try_emplace(base, std::move(storage), nullptr).first->second;
-    ownerships_.set(allocation, std::make_shared<const plan::Ownership>());
+    allocation.number = ++added_;
+    for (auto legacy = legacies_.begin(); legacy != legacies_.end(); ++legacy) {
+        if (!allocation.inherit(*legacy)) continue;
+        legacies_.erase(legacy);
+        break;
+    }
+    ownerships_.set(allocation, allocation.unwritten());
     watchers_.tell(&Watcher::allocated, allocation);
     return allocation;
 }
@@ -66,6 +75,9 @@ void AddressMap::remove(Allocation& allocation) {
     if (!allocation.storage().shared()) allocated_bytes_ -= allocation.size();
     wasted_bytes_ -= allocation.storage().surroundings.waste;
     ownerships_.forget(allocation);
+    if (std::optional<Legacy> legacy = allocation.legacy())
+        legacies_.push_front(std::move(*legacy));
+    if (legacies_.size() > most_legacies) legacies_.pop_back();
     by_base_.erase(allocation.base());
 }
 

@@ -1,6 +1,7 @@
 // Keeps the program's allocations and variables, and finds them by address.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -68,6 +69,8 @@ private:
     std::unordered_map<const void*, Allocation*> by_symbol_;
     TexelObjects objects_{devices_};
     Offset allocated_bytes_ = 0, wasted_bytes_ = 0;
+    std::uint64_t added_ = 0;
+    std::deque<Legacy> legacies_;  ///< The latest first.
 };
 
 /// Whether the host can touch the memory without a CUDA call: it is managed, or pinned and mapped.

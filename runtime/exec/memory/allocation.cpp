@@ -21,6 +21,7 @@ Allocation::Allocation(std::unique_ptr<Storage> storage, const void* symbol)
     : storage_(std::move(storage)),
       base_(replica(home).address),
       symbol_(symbol),
+      unwritten_(std::make_shared<plan::Ownership>()),
       home_only_(std::make_shared<plan::Ownership>(plan::Ownership::at_home(size()))),
       state_(home_only_) {}
 
@@ -45,6 +46,20 @@ void Allocation::share_on_each_gpu(const std::vector<DeviceId>& leaders) {
     home_only_ = std::make_shared<plan::Ownership>(*home_only_);
     state_ = was_home_only ? home_only_ : std::make_shared<plan::Ownership>(*state_);
     recent_.clear();
+}
+
+std::optional<Legacy> Allocation::legacy() const {
+    if (padding() == 0 || leaders_) return std::nullopt;
+    return Legacy{base_, size(), padding(), largest_split, unwritten_, home_only_, recent_};
+}
+
+bool Allocation::inherit(Legacy& legacy) {
+    if (legacy.base != base_ || legacy.size != size() || legacy.padding != padding()) return false;
+    largest_split = legacy.largest_split;
+    unwritten_ = std::move(legacy.unwritten);
+    state_ = home_only_ = std::move(legacy.home_only);
+    recent_ = std::move(legacy.recent);
+    return true;
 }
 
 plan::BoundAllocation Allocation::bound() const {

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/exec/base/call_site.h"
@@ -15,6 +16,15 @@ namespace gpupart::exec {
 
 /// An ownership that never changes. One that recurs is the same object, a key for cached plans.
 using State = std::shared_ptr<const plan::Ownership>;
+
+/// What a freed allocation leaves to the next of its size at its address. That one passes through
+/// the same states, so a buffer that is made anew in each step finds the plans of the one before.
+struct Legacy {
+    const char* base;
+    Offset size, padding, largest_split;
+    State unwritten, home_only;
+    std::deque<State> recent;
+};
 
 class Allocation {
 public:
@@ -54,6 +64,13 @@ public:
     /// A recent state that equals the ownership, or a new one.
     State intern(plan::Ownership ownership);
 
+    /// The state before anything is written.
+    const State& unwritten() const { return unwritten_; }
+    /// Nothing if its plans suit no successor.
+    std::optional<Legacy> legacy() const;
+    /// Takes the legacy if it is meant for this allocation, which must be new.
+    bool inherit(Legacy& legacy);
+
     /// While a pin lasts, home's replica stays backed. A pin may be dropped without the lock.
     using Pin = std::shared_ptr<const void>;
     Pin pin() { return pins_ ? pins_ : pins_ = std::make_shared<char>(); }
@@ -75,6 +92,7 @@ public:
     Offset largest_split = 0;  ///< The most bytes that a split which uses it was planned to access.
     std::uint64_t last_split = 0;  ///< The number of the latest large split under `auto` to use it.
     std::uint64_t writes = 0;      ///< It grows whenever a planned launch writes the allocation.
+    std::uint64_t number = 0;      ///< A later allocation of the program's has a higher one.
     Mirror mirror;
     Translations translations;
     CallSite site;  ///< Where it was allocated, which is known only for sparse or shared storage.
@@ -88,7 +106,7 @@ private:
     const std::vector<DeviceId>* leaders_ = nullptr;
     std::vector<Offset> pointers_;  ///< The offsets of the noted pointers, sorted.
     Pin pins_;
-    State home_only_, state_;
+    State unwritten_, home_only_, state_;
     std::deque<State> recent_;
     std::uint64_t last_trip_ = 0;
 };

@@ -33,6 +33,13 @@ plan::SmallVector<State, 4> take_states(plan::LaunchPlan& plan, const BoundLaunc
     return states;
 }
 
+/// It grows with each eviction, and when one of the allocations gives way to a successor.
+std::uint64_t age_of_memory(const BoundLaunch& launch, const DeviceMemory& memory) {
+    std::uint64_t age = memory.evictions();
+    for (const Allocation* allocation : launch.allocations()) age += allocation->number;
+    return age;
+}
+
 plan::Instructions lower_by_link(const plan::LaunchPlan& split, const BoundLaunch& launch,
                                  const plan::Machine& machine) {
     const auto can_store = [&](int allocation, const plan::Transfer&) {
@@ -54,6 +61,14 @@ ReadyPlan::ReadyPlan(plan::LaunchPlan split, const BoundLaunch& launch,
     : plan(std::move(split)),
       instructions(lower_by_link(plan, launch, machine)),
       after(take_states(plan, launch)) {}
+
+bool ReadyPlan::is_backed(const BoundLaunch& launch, const DeviceMemory& memory) const {
+    return backed_ == age_of_memory(launch, memory);
+}
+
+void ReadyPlan::note_backed(const BoundLaunch& launch, const DeviceMemory& memory) {
+    backed_ = age_of_memory(launch, memory);
+}
 
 bool PlanCache::Entry::same_but_for_values(const BoundLaunch& launch) const {
     const auto is_current = [](const State& state, const Allocation* allocation) {

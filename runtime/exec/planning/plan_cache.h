@@ -30,8 +30,13 @@ struct ReadyPlan {
     plan::LaunchPlan plan;
     plan::Instructions instructions;
     plan::SmallVector<State, 4> after;
-    /// The value of DeviceMemory::evictions when the plan last had all its memory.
-    std::optional<std::uint64_t> backed;
+
+    /// Whether it still has the memory that it had at the last `note_backed`.
+    bool is_backed(const BoundLaunch& launch, const DeviceMemory& memory) const;
+    void note_backed(const BoundLaunch& launch, const DeviceMemory& memory);
+
+private:
+    std::optional<std::uint64_t> backed_;
 };
 
 /// What is known about one launch. Each part is worked out when it is first needed.

@@ -165,7 +165,7 @@ int Advisor::advise(Record& record, const PlannedLaunch& launch) {
     const plan::Load& load = plans.loads.split;
     plan::HostBehaviour now = behaviour(launch);
     now.lead = lead(plans);
-    const bool has_memory = ready.backed == memory_.accounts.evictions();
+    const bool has_memory = ready.is_backed(launch.bound, memory_.accounts);
     plan::Offer offer{home_cost(record, plans),
                       plan::cost_of(load, record.pace(true), now, devices_.machine()),
                       has_memory ? 0 : setup_time(launch.bound, ready.plan),
