@@ -51,13 +51,17 @@ std::vector<FootprintFormula> stage_footprints(llvm::Function& kernel, const Opt
     return footprints;
 }
 
+std::uint64_t flag_bit(std::size_t array) { return array < 64 ? std::uint64_t(1) << array : 0; }
+
 /// The runtime keeps the program's grid if iterations on different devices may write the same
 /// bytes: two of them might be one thread's, and the later must win.
 std::vector<Remark> likely_conflicts(const StridedLoop& loop) {
     std::vector<Remark> conflicts;
     for (const Cut& cut : loop.covered->verdict.cuts) {
         for (const ArrayVerdict& array : cut.arrays) {
-            if (cut.axis != loop.axis || array.sharing != Sharing::reconciled) continue;
+            if (cut.axis != loop.axis || array.sharing != Sharing::reconciled ||
+                (loop.flags & flag_bit(array.array)))
+                continue;
             conflicts.push_back(
                 loop_hindrance("two iterations of one thread may write the same element of " +
                                    quoted(loop.covered->arrays[array.array].name),
@@ -123,6 +127,8 @@ void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAna
         if (!options.gives_verdicts) return;
     }
     found.axis = axes.front();
+    for (const auto& [index, array] : llvm::enumerate(result.arrays))
+        if (array.is_flag) found.flags |= flag_bit(index);
     // A rank in the whole grid, as cooperative groups give, follows the block in a flat grid only.
     const bool is_flat = axes.size() > 1 && found.axis == 0;
 

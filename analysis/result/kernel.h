@@ -84,6 +84,7 @@ struct Array {
     std::vector<AccessMap> may_read, may_write, must_write, reduce;
 
     bool is_volatile = false;  ///< See gpupart::Array.
+    bool is_flag = false;      ///< See gpupart::StridedLoop::flags.
 
     std::optional<MemoryPlace> place;  ///< Where the pointer is loaded from, if it is stored.
     bool is_constant = false;          ///< It is a __constant__ variable.
@@ -124,6 +125,7 @@ struct StridedLoop {
     std::shared_ptr<const KernelAnalysis> covered;
     /// The parameters that are structs which the kernel only reads.
     std::set<unsigned> unchanged_structs;
+    std::uint64_t flags = 0;  ///< See gpupart::StridedLoop.
     /// Set if the loop is divided into passes instead, since it matters which thread runs an
     /// iteration. `covered` then has only the accesses inside the loop.
     std::shared_ptr<const CarriedState> carried;

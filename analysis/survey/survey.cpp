@@ -69,6 +69,16 @@ void mark_parts_of_grid_sync(std::vector<Requirement>& requirements) {
             each.part_of = Need::grid_sync;
 }
 
+/// Null unless the instruction is a plain, aligned store of a number that is known at compile time.
+const Value* stored_constant(const Instruction& instruction) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (!store || !store->isSimple()) return nullptr;
+    const Value* const value = store->getValueOperand();
+    const bool is_aligned =
+        store->getAlign() >= store->getDataLayout().getTypeStoreSize(value->getType());
+    return is_aligned && llvm::isa<llvm::ConstantInt, llvm::ConstantFP>(value) ? value : nullptr;
+}
+
 class Survey {
 public:
     Survey(PointerTracer& pointers, KernelAnalysis& result)
@@ -85,6 +95,7 @@ public:
             check_escapes(instruction);
         find_handle_escapes(kernel, pointers_.stored(), result_);
         judge_volatile_accesses(kernel, accesses_, pointers_, result_);
+        mark_flags();
         mark_parts_of_grid_sync(result_.requirements);
         return std::move(accesses_);
     }
@@ -93,6 +104,19 @@ private:
     void require(Requirement requirement, const Instruction& where) {
         requirement.where = inline_stack(where);
         result_.requirements.push_back(std::move(requirement));
+    }
+
+    void mark_flags() {
+        if (has_need(result_.requirements, Need::external_call)) return;
+        std::map<ArrayIndex, const Value*> values;  // Null stands for any other access.
+        for (const MemoryAccess& access : accesses_) {
+            if (access.kind == AccessKind::write && noted_access(*access.instruction)) continue;
+            const Value* const value = stored_constant(*access.instruction);
+            for (const ArrayIndex index : pointers_.origins(access.pointer).arrays)
+                if (values.try_emplace(index, value).first->second != value)
+                    values[index] = nullptr;
+        }
+        for (const auto& [index, value] : values) result_.arrays[index].is_flag = value != nullptr;
     }
 
     /// `alignment` matters for writes only.

@@ -39,6 +39,20 @@ bool may_part_dependents(const LaunchRequest& request, Axis axis, unsigned borde
            sides_conflict(request, axis, border, border + ahead);
 }
 
+/// Leaves out the flags whose bytes the launch reaches through no other array.
+LaunchRequest without_flags(const LaunchRequest& request) {
+    LaunchRequest result = request;
+    const Boxes boxes = request.flags ? request.boxes(request.whole_grid()) : Boxes();
+    for (std::uint64_t rest = request.flags; rest != 0; rest &= rest - 1) {
+        const auto flag = unsigned(__builtin_ctzll(rest));
+        Boxes own, others;
+        for (const Box& box : boxes) (box.array == flag ? own : others).push_back(box);
+        if (!conflict(request.usages(own), request.usages(others)))
+            result.arrays[flag].allocation = Binding::unbound;
+    }
+    return result;
+}
+
 }  // namespace
 
 bool conflict(const Usages& a, const Usages& b) {
@@ -64,6 +78,7 @@ std::optional<LaunchRequest> covering_request(LaunchRequest own, const StridedLo
     if (blocks == 0) return std::nullopt;
     own.grid.*loop.axis = blocks;
     own.footprint = loop.footprint;
+    own.flags = loop.flags;
     return own;
 }
 
@@ -78,9 +93,9 @@ bool keeps_results(const LaunchPlan& plan, const LaunchRequest& covering, Axis a
     if (std::any_of(plan.partitions.begin(), plan.partitions.end(), is_uncut)) return false;
     const unsigned period = own_grid.*axis;
     if (covering.grid.*axis <= period || !partitions_conflict(plan)) return true;
+    const LaunchRequest ordered = without_flags(covering);
     return std::none_of(plan.partitions.begin(), plan.partitions.end(), [&](const Partition& part) {
-        return part.begin.*axis > 0 &&
-               may_part_dependents(covering, axis, part.begin.*axis, period);
+        return part.begin.*axis > 0 && may_part_dependents(ordered, axis, part.begin.*axis, period);
     });
 }
 

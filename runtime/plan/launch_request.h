@@ -62,6 +62,7 @@ struct LaunchRequest {
     SmallVector<BoundAllocation, few_arrays> allocations;
     SmallVector<ConstantVariable, 4> constants = {};
     SmallVector<TranslatedPointer, 4> translated = {};
+    std::uint64_t flags = 0;  ///< Under a covering grid, those of the StridedLoop.
 
     Partition whole_grid() const { return {{0, 0, 0}, grid, grid, {}, {}}; }
     /// The blocks in [begin, end) along the axis.

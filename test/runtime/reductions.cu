@@ -349,12 +349,78 @@ void in_place() {
     });
 }
 
+__global__ void find_value(const int* values, int count, int wanted, int* found) {
+    EACH_OF(i, count) if (values[i] == wanted)* found = 1;
+}
+
+// SCENARIO flag: split find_value; moved <= 6 * 2 * 6 * 4
+void flag() {
+    int* const found = allocate(1);
+    in_each_step<int>([&](const int* values, const Ints& copy) {
+        for (const int wanted : {copy.back(), 5000}) {
+            OK(cudaMemset(found, 0, sizeof(int)));
+            find_value<<<grid, threads>>>(values, length, wanted, found);
+            REQUIRE(download(found, 1)[0] == (wanted != 5000));
+        }
+    });
+}
+
+__global__ void sum_and_flag(const float* values, int count, float* sums, bool* negative) {
+    float sum = 0;
+    EACH_OF(i, count) {
+        sum += values[i];
+        if (i == count - 3) *negative = true;
+    }
+    store_of_block(sums, sum, [](float a, float b) { return a + b; });
+}
+
+__global__ void most_and_flag(const int* values, int count, int* most, int* odd) {
+    int own = 0;
+    EACH_OF(i, count) {
+        own = max(own, values[i]);
+        if (values[i] % 2) *odd = 7;
+    }
+    atomicMax(most, own);
+}
+
+// SCENARIO flag_in_reduction: split sum_and_flag most_and_flag; moved <= 6 * 4096
+void flag_in_reduction() {
+    float* const sums = allocate<float>(grid);
+    int* const results = upload(Ints{0, 0, 0});
+    in_each_step<float>([&](const float* values, const std::vector<float>& copy) {
+        sum_and_flag<<<grid, threads>>>(values, length, sums, reinterpret_cast<bool*>(results));
+        REQUIRE(download(sums, grid) == sums_of(copy, grid, 0, length));
+    });
+    in_each_step<int>([&](const int* values, const Ints&) {
+        most_and_flag<<<grid, threads>>>(values, length, results + 1, results + 2);
+    });
+    REQUIRE(download(results, 3) == Ints({1, 608, 7}));
+}
+
+/// The first thread sets the flag in one iteration and clears it in a later one.
+__global__ void set_then_clear(const int* values, int count, int* set, int* cleared) {
+    EACH_OF(i, count) {
+        if (i == 0 && values[i] < 5000) *set = 1;
+        if (i == count - grid * threads && values[i] < 5000) *cleared = 0;
+    }
+}
+
+// SCENARIO aliased_flags: split set_then_clear
+void aliased_flags() {
+    int* const flag = upload(Ints{0});
+    in_each_step<int>([&](const int* values, const Ints&) {
+        set_then_clear<<<grid, threads>>>(values, length, flag, flag);
+        REQUIRE(download(flag, 1)[0] == 0);
+    });
+}
+
 int main(int argc, char** argv) {
     return run_scenario(
         argc, argv,
-        {SCENARIO(partials), SCENARIO(in_turn), SCENARIO(in_groups), SCENARIO(one_block),
-         SCENARIO(reordered), SCENARIO(reordered_in_graph), SCENARIO(in_streams),
-         SCENARIO(reordered_in_streams), SCENARIO(at_rest), SCENARIO(atomics), SCENARIO(histogram),
-         SCENARIO(in_lambda), SCENARIO(in_function), SCENARIO(two_variants), SCENARIO(from_texture),
+        {SCENARIO(partials), SCENARIO(flag), SCENARIO(flag_in_reduction), SCENARIO(aliased_flags),
+         SCENARIO(in_turn), SCENARIO(in_groups), SCENARIO(one_block), SCENARIO(reordered),
+         SCENARIO(reordered_in_graph), SCENARIO(in_streams), SCENARIO(reordered_in_streams),
+         SCENARIO(at_rest), SCENARIO(atomics), SCENARIO(histogram), SCENARIO(in_lambda),
+         SCENARIO(in_function), SCENARIO(two_variants), SCENARIO(from_texture),
          SCENARIO(in_place)});
 }

@@ -97,7 +97,8 @@ std::string description_of_passes(const Kernel& kernel, const analysis::StridedL
 bool have_one_loop(const Kernel& a, const Kernel& b) {
     const auto& ours = a.analysis.loop;
     const auto& theirs = b.analysis.loop;
-    return ours && theirs && are_alike(a.loop_edits, b.loop_edits) &&
+    return ours && theirs && ours->flags == theirs->flags &&
+           are_alike(a.loop_edits, b.loop_edits) &&
            description_of_passes(a, *ours) == description_of_passes(b, *theirs) &&
            description(*ours->covered) == description(*theirs->covered) &&
            definitions_of(covering_functions(ours->covering, "")) ==

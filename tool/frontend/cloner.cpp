@@ -93,7 +93,8 @@ struct Cloner::Rewritten {
     std::set<const FunctionDecl*> functions;
     std::vector<Edit> edits;
     std::set<std::pair<std::string, unsigned>> read_lines;
-    std::set<Position> calls;
+    /// All the calls of one macro have one position, so a position may be in both.
+    std::set<Position> calls, unchanged_calls;
     /// This maps the place of each query to the lines of the function that it calls.
     std::multimap<Position, Lines> queries;
     Place kernel_begin, kernel_end;
@@ -124,9 +125,10 @@ struct Cloner::Rewritten {
         stack = query.empty() ? stack.drop_while(is_builtin_accessor) : query;
         for (const analysis::Location& frame : stack) {
             const std::string file = comparable_name(frame.file);
-            const bool changed = &frame == stack.begin()
-                                     ? !query.empty() || read_lines.count({file, frame.line})
-                                     : calls.count(position(frame));
+            const bool changed =
+                &frame == stack.begin()
+                    ? !query.empty() || read_lines.count({file, frame.line})
+                    : calls.count(position(frame)) && !unchanged_calls.count(position(frame));
             if (!changed) return false;
             if (file == kernel_begin.file && kernel_begin.line < frame.line &&
                 frame.line < kernel_end.line) {
@@ -229,6 +231,17 @@ void Cloner::collect(const FunctionDecl& pattern, const CloneText& text, Rewritt
         rewritten.queries.insert({{place.file, place.line, place.column},
                                   {source_.place(query.callee->getLocation()),
                                    source_.place(query.callee->getEndLoc())}});
+    }
+    const auto note_unchanged = [&](clang::SourceLocation position, const FunctionDecl* callee) {
+        if (callee && !reads_grid(*callee)) return;
+        const Place place = source_.place(position);
+        rewritten.unchanged_calls.emplace(place.file, place.line, place.column);
+    };
+    for (const auto& [position, callee] : facts(pattern).other_calls)
+        note_unchanged(position, callee);
+    for (const auto& [location, call] : facts(pattern).calls) {
+        if (llvm::is_contained(text.calls, &call)) continue;
+        for (const FunctionDecl* callee : call.callees) note_unchanged(call.position, callee);
     }
     for (const CallSite* call : text.calls) {
         const Place place = source_.place(call->position);

@@ -100,7 +100,7 @@ public:
         } else if (const auto* name = llvm::dyn_cast<clang::DeclRefExpr>(statement)) {
             note_read(*name, sees_locals);
         } else if (const auto* call = llvm::dyn_cast<clang::CallExpr>(statement)) {
-            if (sees_locals) note_call(*call);
+            sees_locals ? note_call(*call) : note_other_call(*call);
             note_query(*call, sees_locals);
         } else if (omitted) {
             // The IR puts a default argument at the call, where it would pass for rewritten.
@@ -119,6 +119,8 @@ public:
 
     /// Forgets the calls that in some instantiation do not name a function.
     void finish() {
+        for (const auto& [place, call] : facts_.calls)
+            if (indirect_.contains(place)) facts_.other_calls.emplace_back(call.position, nullptr);
         facts_.calls.remove_if([&](const auto& call) { return indirect_.contains(call.first); });
     }
 
@@ -177,7 +179,7 @@ private:
         if (is_constant_ || !found || !function || !function->getIdentifier() ||
             llvm::isa<clang::UsingShadowDecl>(found)) {
             indirect_.insert(call.getRParenLoc());
-            return;
+            return note_other_call(call);
         }
         CallSite& site = facts_.calls[call.getRParenLoc()];
         site.name = name;
@@ -185,6 +187,12 @@ private:
         site.position = call.getExprLoc();
         site.has_arguments |= call.getNumArgs() > 0 && !call.getArg(0)->isDefaultArgument();
         site.callees.insert(&pattern_of(*function));
+    }
+
+    void note_other_call(const clang::CallExpr& call) {
+        const clang::FunctionDecl* function = call.getDirectCallee();
+        facts_.other_calls.emplace_back(call.getExprLoc(),
+                                        function ? &pattern_of(*function) : nullptr);
     }
 
     void note_query(const clang::CallExpr& call, bool sees_locals) {

@@ -46,6 +46,9 @@ struct FunctionFacts {
     std::vector<const clang::VarDecl*> mutable_statics;
     llvm::MapVector<clang::SourceLocation, CallSite> calls;
     llvm::MapVector<clang::SourceLocation, GridQuery> queries;
+    /// The positions of the calls that are not in `calls`, with each callee's pattern if it is
+    /// known.
+    std::vector<std::pair<clang::SourceLocation, const clang::FunctionDecl*>> other_calls;
 };
 
 FunctionFacts facts_of(llvm::ArrayRef<const clang::FunctionDecl*> instances);

@@ -154,6 +154,7 @@ void print_registration(llvm::raw_ostream& out, const Entry& entry) {
     field(std::string("&gpupart::Dim3::") + "xyz"[kernel.analysis.loop->axis]);
     field(entry.covering());
     field(entry.loop_footprint());
+    field(concat(kernel.analysis.loop->flags, "U"));
     out << "    });\n";
     if (!carried) return;
 

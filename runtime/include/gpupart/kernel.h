@@ -75,6 +75,9 @@ struct StridedLoop {
     /// Given a whole launch, the extent of its covering grid; 0 if it must keep its own grid.
     unsigned (*covering_blocks)(const Launch&);
     FootprintFunction footprint;  ///< Of a partition of the covering grid.
+    /// Bit i says that the kernel does nothing to array i but store one constant there, as in
+    /// `*changed = 1`. The order of such stores does not matter.
+    unsigned long long flags;
 };
 
 /// Called like `register_kernel`, and after it.

@@ -15,7 +15,7 @@ struct File {
     void register_fully(const void* original) const {
         register_plainly(original);
         register_early_start(original);
-        register_loop({original, &loop_clone, &Dim3::x, nullptr, nullptr});
+        register_loop({original, &loop_clone, &Dim3::x, nullptr, nullptr, 0});
     }
 };
 
