@@ -350,7 +350,8 @@ void in_place() {
 }
 
 __global__ void find_value(const int* values, int count, int wanted, int* found) {
-    EACH_OF(i, count) if (values[i] == wanted)* found = 1;
+    for (int i = thread_index(); i < count; i += gridDim.x * blockDim.x)
+        if (values[i] == wanted) *found = 1;
 }
 
 // SCENARIO flag: split find_value; moved <= 6 * 2 * 6 * 4
@@ -399,7 +400,7 @@ void flag_in_reduction() {
 
 /// The first thread sets the flag in one iteration and clears it in a later one.
 __global__ void set_then_clear(const int* values, int count, int* set, int* cleared) {
-    EACH_OF(i, count) {
+    for (int i = thread_index(); i < count; i += gridDim.x * blockDim.x) {
         if (i == 0 && values[i] < 5000) *set = 1;
         if (i == count - grid * threads && values[i] < 5000) *cleared = 0;
     }

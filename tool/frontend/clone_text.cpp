@@ -5,8 +5,6 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Basic/SourceManager.h>
-#include <clang/Lex/Lexer.h>
-#include <llvm/Support/Regex.h>
 
 #include "tool/frontend/excerpt.h"
 #include "tool/frontend/forced_headers.h"
@@ -21,27 +19,9 @@ using clang::FunctionDecl;
 using clang::SourceLocation;
 using clang::SourceRange;
 
-/// Whether a call that is to be changed is spelled in a macro, and the function may be expanded for
-/// its sake. The tokens are those of one architecture, so conditionals and host code rule that out.
-bool needs_expanding(const FunctionDecl& function, const BodyChanges& changes) {
-    const clang::SourceManager& sources = function.getASTContext().getSourceManager();
-    const clang::CharSourceRange text = sources.getExpansionRange(function.getSourceRange());
-    const auto is_hidden = [&](const CallSite* call) {
-        return !sources.isPointWithin(sources.getSpellingLoc(call->name), text.getBegin(),
-                                      text.getEnd());
-    };
-    if (!function.doesThisDeclarationHaveABody() || function.hasAttr<clang::CUDAHostAttr>() ||
-        llvm::none_of(changes.calls, is_hidden))
-        return false;
-    static const llvm::Regex conditional("#[ \t]*if");
-    return !conditional.match(clang::Lexer::getSourceText(text, sources, function.getLangOpts()));
-}
-
-std::array<Excerpt::Form, 2> forms_for(const FunctionDecl& function, const BodyChanges& changes) {
+std::array<Excerpt::Form, 2> forms_for(const BodyChanges& changes) {
     using Form = Excerpt::Form;
-    const Form expanded = changes.keeps_lines ? Form::expanded_in_place : Form::expanded;
-    if (needs_expanding(function, changes)) return {expanded, Form::as_written};
-    return {Form::as_written, expanded};
+    return {Form::as_written, changes.keeps_lines ? Form::expanded_in_place : Form::expanded};
 }
 
 std::string device_clone_name(const FunctionDecl& function, const BodyChanges& changes) {
@@ -240,7 +220,7 @@ std::optional<CloneText> clone_declaration(const UserSource& source, const Funct
         closes_with(source, *function.getLexicalDeclContext(), end)) {
         return std::nullopt;
     }
-    for (Excerpt::Form form : forms_for(function, changes)) {
+    for (Excerpt::Form form : forms_for(changes)) {
         std::optional<Excerpt> excerpt = Excerpt::of(source, {begin_of(function), end}, form);
         if (!excerpt ||
             !excerpt->replace(function.getLocation(), device_clone_name(function, changes))) {
@@ -356,7 +336,7 @@ std::optional<CloneText> clone_kernel(const UserSource& source, const FunctionDe
     // The clone of an explicit specialisation is a plain function.
     const SourceLocation begin =
         pattern.isFunctionTemplateSpecialization() ? pattern.getInnerLocStart() : begin_of(pattern);
-    for (Excerpt::Form form : forms_for(pattern, changes)) {
+    for (Excerpt::Form form : forms_for(changes)) {
         std::optional<Excerpt> excerpt = Excerpt::of(source, {begin, pattern.getEndLoc()}, form);
         if (!excerpt || (edits->empty() && !make_static(*excerpt, pattern)) ||
             !excerpt->replace(full_name(pattern), inherited_attributes(source, pattern) + name)) {

@@ -52,7 +52,8 @@ std::optional<Excerpt> Excerpt::of(const UserSource& source, clang::SourceRange 
     if (form != Form::as_written) {
         excerpt.in_place_ = form == Form::expanded_in_place;
         excerpt.expanded_ = source.tokens(range);
-        if (excerpt.expanded_.empty()) return std::nullopt;
+        if (excerpt.expanded_.empty() || source.would_expand_again(excerpt.expanded_))
+            return std::nullopt;
         return excerpt;
     }
     if (range.getEnd().isMacroID()) return std::nullopt;

@@ -284,6 +284,24 @@ std::optional<unsigned> UserSource::directive_around(unsigned file, unsigned off
     return std::nullopt;
 }
 
+bool UserSource::would_expand_again(llvm::ArrayRef<Token> tokens) const {
+    const SourceLocation place = manager().getExpansionLoc(tokens.back().getLocation());
+    for (const auto& [index, token] : llvm::enumerate(tokens)) {
+        if (token.isNot(clang::tok::identifier)) continue;
+        const clang::IdentifierInfo* const name = token.getIdentifierInfo();
+        if (!macros_.count(name->getName().str())) continue;
+        const clang::MacroInfo* const macro =
+            preprocessor_.getMacroDefinitionAtLoc(name, place).getMacroInfo();
+        if (!macro) continue;
+        const bool is_called =
+            index + 1 < tokens.size() && tokens[index + 1].is(clang::tok::l_paren);
+        const bool is_itself =
+            macro->getNumTokens() == 1 && macro->getReplacementToken(0).getIdentifierInfo() == name;
+        if (macro->isFunctionLike() ? is_called : !is_itself) return true;
+    }
+    return false;
+}
+
 llvm::ArrayRef<Token> UserSource::expansion_around(SourceLocation token) const {
     const auto found = token_indices_.find(token);
     if (found == token_indices_.end()) return {};

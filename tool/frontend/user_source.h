@@ -56,6 +56,8 @@ public:
     llvm::ArrayRef<clang::Token> tokens(clang::SourceRange range) const;
     /// All tokens of the outermost macro invocation that yields this one.
     llvm::ArrayRef<clang::Token> expansion_around(clang::SourceLocation token) const;
+    /// Whether a copy of these tokens would be changed by a macro, as by one that names itself.
+    bool would_expand_again(llvm::ArrayRef<clang::Token> tokens) const;
     /// The token after the one at `location`, or null.
     const clang::Token* token_after(clang::SourceLocation location) const;
     /// Of the pragmas among the tokens, only those about loops have a spelling.
