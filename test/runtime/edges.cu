@@ -112,6 +112,7 @@ void through_blocks() {
     loop.run([&](int) { reflect(loop, 48); });
 }
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): users write them so.
 __global__ void copy_columns(int* grid, int rows, int planes) {
     const int y = thread_index(), z = blockIdx.y * blockDim.y + threadIdx.y;
     const int at = (z * rows + y) * width;
@@ -162,6 +163,8 @@ void cooperating() {
             loop.own[y * width] = loop.own[(y + 47 - y % 48 * 2) * width + 1];
     });
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 /// Relaxes the interior by a flat index, so a partition ends in the middle of a row.
 struct Interior {

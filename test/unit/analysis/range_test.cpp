@@ -121,7 +121,7 @@ TEST(Range, SingleValuesStayExactWhereMachineWordsEnd) {
 }
 
 TEST(Range, DigitsGiveTheEndsOfAnAddressThatGrows) {
-    std::mt19937 random(7);
+    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must recur.
     const auto pick = [&](int lo, int hi) {
         return Int(std::uniform_int_distribution(lo, hi)(random));
     };
