@@ -110,8 +110,10 @@ public:
 
     /// Returns null if the GPU or the host is out of memory, or if this allocation is set to fail.
     Allocation* allocate(MemoryKind kind, int gpu, std::uint64_t size);
-    /// Sets device addresses aside for ever. Returns zero if the host has too few.
+    /// The address for a new allocation: that of a like one that was freed, if the settings reuse
+    /// addresses, or else a fresh one. Returns zero if the host has too few.
     std::uint64_t address_for(MemoryKind kind, int gpu, std::uint64_t size);
+    /// Sets device addresses aside for ever. Returns zero if the host has too few.
     std::uint64_t reserve_addresses(std::uint64_t size);
     /// Makes an allocation of memory that the program owns. Returns null if that overlaps another.
     Allocation* adopt(MemoryKind kind, int gpu, void* memory, std::uint64_t size);
