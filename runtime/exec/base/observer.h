@@ -21,6 +21,8 @@ struct ObservedFootprint {
     std::string kernel;
     std::vector<AddressRange> may_read, may_write, must_write, reduce;
     int partition = 0;  ///< A launch's partitions are announced in order, from 0.
+    /// The kernel also follows pointers that it loads, so it may read, or write too, anywhere.
+    bool reads_anywhere = false, writes_anywhere = false;
 };
 
 /// Called on the launching thread just before the CUDA launch call that the footprint describes.
@@ -30,7 +32,8 @@ using FootprintObserver = void (*)(const ObservedFootprint&);
 inline FootprintObserver footprint_observer = nullptr;
 
 /// Called once at exit with the bytes that the runtime moved between GPUs, link tests included.
-/// Not called if devices shared a GPU, or if the program drove several GPUs itself.
+/// Not called if devices shared a GPU, if the program drove several GPUs itself, or if kernels
+/// have used the shared view, whose traffic the runtime cannot count.
 using TrafficObserver = void (*)(std::uint64_t bytes);
 
 /// Set before main, if at all.

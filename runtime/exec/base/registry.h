@@ -15,6 +15,15 @@
 
 namespace gpupart::exec {
 
+/// A copy of a gpupart::Inspector that owns its lists.
+struct InspectorInfo {
+    const void* kernel;
+    std::vector<InspectorValue> values;
+    std::vector<unsigned> sources;
+    std::vector<InspectedAccess> accesses;
+    bool covers;
+};
+
 /// A copy of a gpupart::Kernel and its notes that owns its lists. It lasts as long as the process.
 struct KernelInfo {
     const char* name;
@@ -38,6 +47,10 @@ struct KernelInfo {
     std::vector<HandleArray> handles = {};
     std::shared_ptr<const KernelInfo> fallback = {};  ///< See keep_as_fallback.
     bool prints = false;                              ///< See register_output.
+    std::vector<LooseAccess> loose = {};
+    std::vector<InspectorInfo> inspectors = {};  ///< The first level comes first.
+    ViewNeeds view = {};
+    std::vector<LinkedAccess> links = {};
 
     /// Has every launch keep the program's grid.
     void forget_loop() {
@@ -59,5 +72,8 @@ bool amend(const void* original, FunctionRef<void(KernelInfo&)> change);
 void register_handle(const void* handle, const void* stub);
 Function find_function(const void* stub_or_handle);
 bool any_kernel_has_stored_values();
+bool any_kernel_may_use_view();
+/// See register_private_addresses.
+bool any_kernel_leaves_private_addresses();
 
 }  // namespace gpupart::exec

@@ -4,6 +4,7 @@
 #include "gpupart/calls.h"
 #include "gpupart/footprint.h"
 #include "gpupart/groups.h"
+#include "gpupart/inspector.h"
 #include "gpupart/kernel.h"
 #include "gpupart/launch.h"
 #include "gpupart/notes.h"
@@ -15,6 +16,7 @@
 #include "gpupart/texels.h"
 #include "gpupart/thread_cost.h"
 #include "gpupart/variant.h"
+#include "gpupart/view.h"
 
 /// Generated functions spend most of their time in the evaluator, so optimising them fully would
 /// double their build time for little gain. One that is long, or runs once, is not optimised at
