@@ -15,7 +15,7 @@ struct Registry {
     std::unordered_map<const void*, const void*> stubs;  ///< The stub that each handle stands for.
     std::unordered_set<const void*> repeated;  ///< Kernels that a second file has registered.
     std::unordered_map<const void*, std::shared_ptr<const KernelInfo>> fallbacks;
-    std::atomic<bool> has_stored_values = false;
+    std::atomic<bool> has_stored_values = false, may_use_view = false, private_addresses = false;
 };
 
 Registry& registry() {
@@ -46,6 +46,10 @@ Function find_function(const void* stub_or_handle) {
     const auto kernel = all.kernels.find(stub);
     return {stub, kernel == all.kernels.end() ? nullptr : &kernel->second};
 }
+
+bool any_kernel_may_use_view() { return registry().may_use_view; }
+
+bool any_kernel_leaves_private_addresses() { return registry().private_addresses; }
 
 bool any_kernel_has_stored_values() { return registry().has_stored_values; }
 
@@ -96,6 +100,29 @@ bool register_groups(const void* original, FootprintFunction boxes,
 bool register_stored_values(const void* original, std::initializer_list<StoredValue> values) {
     exec::registry().has_stored_values = true;
     return exec::amend(original, [&](auto& kernel) { kernel.stored = values; });
+}
+
+bool register_loose_accesses(const void* original, std::initializer_list<LooseAccess> accesses) {
+    exec::registry().may_use_view = true;
+    return exec::amend(original, [&](auto& kernel) { kernel.loose = accesses; });
+}
+
+bool register_inspector(const void* original, const Inspector& inspector) {
+    return exec::amend(original, [&](auto& kernel) {
+        kernel.inspectors.push_back({inspector.kernel, inspector.values, inspector.sources,
+                                     inspector.accesses, inspector.covers});
+    });
+}
+
+bool register_view(const void* original, const ViewNeeds& needs) {
+    exec::registry().may_use_view = true;
+    return exec::amend(original, [&](auto& kernel) { kernel.view = needs; });
+}
+
+bool register_private_addresses() { return exec::registry().private_addresses = true; }
+
+bool register_links(const void* original, std::initializer_list<LinkedAccess> accesses) {
+    return exec::amend(original, [&](auto& kernel) { kernel.links = accesses; });
 }
 
 bool register_handles(const void* original, std::initializer_list<HandleArray> handles) {
