@@ -13,6 +13,7 @@
 
 #include "analysis/result/external_calls.h"
 #include "analysis/result/footprint_formula.h"
+#include "analysis/result/inspector.h"
 #include "analysis/result/requirements.h"
 #include "analysis/result/verdict.h"
 
@@ -114,6 +115,7 @@ struct AccessGroups {
 
 struct CarriedState;
 struct KernelAnalysis;
+struct ViewFacts;
 
 /// A grid-stride loop that does the same under a *covering* grid: one so wide that no thread has a
 /// second iteration. independence.h has the proof.
@@ -139,6 +141,12 @@ struct KernelAnalysis {
     /// The accesses whose footprints are wider than what they touch, and why. An entry may occur
     /// more than once.
     std::vector<Remark> widenings;
+    /// The kinds of access to arrays that are widened, each of them once.
+    std::vector<LooseAccess> loose;
+    /// One for each level of subscripts, which together mark some of the loose accesses.
+    std::vector<Inspector> inspectors;
+    /// What the shared view must know of the kernel, or null.
+    std::shared_ptr<const ViewFacts> view;
     /// Every read of blockIdx or gridDim, which an offset clone must rewrite.
     std::vector<InlineStack> grid_reads;
     /// Neighbouring threads along x access bytes that lie far apart, as they do on a grid's side.
