@@ -33,6 +33,9 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.environment["PYTHONPATH"] = config.test_source_root
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+# Tests that count bytes or pages assume this machine. One that wants the default sets its own.
+config.environment["GPUPART_SIM_PAGE"] = "2M"
+config.environment["GPUPART_SIM_LINK"] = "pcie"
 config.substitutions += [
     ("%check-runs", f"{sys.executable} -m support.runs"),
     ("%kernels", os.path.join(config.source_dir, "kernels")),

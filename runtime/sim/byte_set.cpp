@@ -4,9 +4,14 @@
 
 namespace gpupart::sim {
 
-ByteSet::ByteSet(std::uint64_t size)
-    : pages_((size / 64 + 1) * sizeof(std::uint64_t)),
-      words_(reinterpret_cast<std::uint64_t*>(pages_.data())) {
+ByteSet::ByteSet(std::uint64_t size) {
+    constexpr std::uint64_t few = 1024;
+    const std::uint64_t words = size / 64 + 1;
+    if (words <= few)
+        few_.resize(words);
+    else
+        pages_ = Pages(words * sizeof(std::uint64_t));
+    words_ = words <= few ? few_.data() : reinterpret_cast<std::uint64_t*>(pages_.data());
     if (words_ == nullptr) stop("the host has no memory left to watch ", size, " bytes");
 }
 

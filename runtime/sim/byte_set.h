@@ -44,7 +44,8 @@ public:
     Runs take();
 
 private:
-    Pages pages_;
+    Pages pages_;                     ///< A large set has its words here,
+    std::vector<std::uint64_t> few_;  ///< and a small one here, which takes no system call.
     std::uint64_t* words_;
     std::vector<std::uint64_t> used_;  ///< The words that are not zero.
 };

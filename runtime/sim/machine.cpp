@@ -40,7 +40,7 @@ Machine::Machine(Settings machine_settings, std::recursive_mutex& mutex)
 }
 
 bool Machine::can_access(int gpu, const Allocation& allocation) const {
-    if (allocation.kind == MemoryKind::mapped) return allocation.pool->granted[gpu];
+    if (allocation.kind == MemoryKind::mapped) return allocation.granted[gpu];
     if (allocation.kind == MemoryKind::registered && !settings.full_sharing)
         return allocation.gpu == gpu || allocation.host_flags == cudaHostRegisterDefault ||
                (allocation.host_flags & cudaHostRegisterPortable) != 0;
@@ -239,14 +239,20 @@ cudaError_t Machine::query(int gpu, const Clock& clock, bool& queried) {
 void Machine::touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs) {
     if (runs.empty()) return;
     allocation.history.forget(host_);
-    // Partitions share a GPU's variables, what those point to, and the host's memory, as the blocks
-    // of the original kernel did. But that kernel was written for one GPU, and its atomic
-    // operations hold only there.
-    const bool shared = !allocation.on_gpu() || allocation.gpu == work.operation->gpu;
-    const std::uint64_t whole_launch = shared ? work.operation->whole_launch : 0;
-    const auto scope = whole_launch != 0 ? std::optional(work.operation->gpu) : std::nullopt;
-    if (auto race = allocation.history.find_race(kind, runs, work.clock, whole_launch, scope))
-        report_race(*race, allocation, describe(*work.operation, kind));
+    // Partitions share memory as the blocks of the original kernel did. But that kernel was written
+    // for one GPU, and its atomic operations hold only there.
+    const std::uint64_t whole_launch = work.operation->whole_launch;
+    const auto scope = whole_launch != 0 && !allocation.on_gpu()
+                           ? std::optional(work.operation->gpu)
+                           : std::nullopt;
+    const auto check = [&](const Allocation& alias) {
+        if (auto race = alias.history.find_race(kind, runs, work.clock, whole_launch, scope))
+            report_race(*race, allocation, describe(*work.operation, kind));
+    };
+    if (allocation.backing == nullptr)
+        check(allocation);
+    else
+        for (const Allocation* alias : allocation.backing->mappings) check(*alias);
     allocation.history.record(kind, runs, work.operation);
     host_guard.watch(allocation);
     if (allocation.written != nullptr && kind != AccessKind::read)

@@ -13,13 +13,20 @@ namespace {
 constexpr std::uint64_t alignment = 512;
 constexpr std::uint64_t gap = std::uint64_t{1} << 20;
 constexpr std::uint64_t reservation_size = std::uint64_t{16} << 30;
+constexpr std::uint64_t small_backing = std::uint64_t{64} << 10;
 
 /// This GPU's fresh memory is zero, which is the garbage that a program is most likely to store by
 /// chance.
 constexpr int zeroed_gpu = 1;
 
 bool counts_against_gpu(MemoryKind kind) {
-    return kind == MemoryKind::device || kind == MemoryKind::pool;
+    return kind == MemoryKind::device || kind == MemoryKind::pool ||
+           kind == MemoryKind::device_pages;
+}
+
+/// Programs reach such memory only through mappings.
+bool is_backing(MemoryKind kind) {
+    return kind == MemoryKind::device_pages || kind == MemoryKind::host_pages;
 }
 
 }  // namespace
@@ -79,14 +86,17 @@ Allocation* Memory::allocate(MemoryKind kind, int gpu, std::uint64_t size) {
     size = std::max<std::uint64_t>(size, 1);
     bool host_visible = kind == MemoryKind::pinned || kind == MemoryKind::managed;
     bool guarded = host_visible && settings_.stop_on_host_race;
-    auto [pages, view] = guarded ? Pages::twins(size) : std::pair(Pages(size), Pages());
-    if (pages.data() == nullptr) return nullptr;
+    const bool small = is_backing(kind) && size <= small_backing;
+    auto [pages, view] =
+        guarded ? Pages::twins(size) : std::pair(small ? Pages() : Pages(size), Pages());
+    if (!small && pages.data() == nullptr) return nullptr;
     Word address = host_visible ? reinterpret_cast<Word>((guarded ? view : pages).data())
                                 : address_for(kind, gpu, size);
     if (address == 0) return nullptr;
 
     Allocation& allocation = allocations_[address] = {kind, gpu, address, size};
-    allocation.storage = pages.data();
+    if (small) allocation.small_storage.resize(size);
+    allocation.storage = small ? allocation.small_storage.data() : pages.data();
     allocation.pages = std::move(pages);
     allocation.view = std::move(view);
     if (!host_visible && kind != MemoryKind::variable) {
@@ -102,15 +112,17 @@ Allocation* Memory::allocate(MemoryKind kind, int gpu, std::uint64_t size) {
 
 Allocation* Memory::adopt(MemoryKind kind, int gpu, void* memory, std::uint64_t size) {
     auto address = reinterpret_cast<Word>(memory);
-    auto next = allocations_.lower_bound(address);
-    if (find(address) != nullptr || (next != allocations_.end() && next->first - address < size))
-        return nullptr;
+    if (is_taken(address, size)) return nullptr;
     Allocation& allocation = allocations_[address] = {kind, gpu, address, size};
     allocation.storage = static_cast<unsigned char*>(memory);
     return &allocation;
 }
 
 void Memory::free(Allocation& allocation) {
+    if (allocation.backing != nullptr) {
+        std::vector<Allocation*>& mappings = allocation.backing->mappings;
+        mappings.erase(std::find(mappings.begin(), mappings.end(), &allocation));
+    }
     if (allocation.kind == MemoryKind::registered || allocation.kind == MemoryKind::mapped) {
         allocations_.erase(allocations_.find(allocation.address));
         return;
@@ -120,6 +132,7 @@ void Memory::free(Allocation& allocation) {
     allocation.history = {};
     allocation.written.reset();
     allocation.touched = {};
+    allocation.small_storage = std::vector<unsigned char>();
     allocation.view.seal();
     if (allocation.on_gpu() || allocation.view.data() != nullptr)
         allocation.pages = {};
@@ -141,6 +154,11 @@ Allocation* Memory::find(std::uint64_t address) {
     if (next == allocations_.begin()) return nullptr;
     Allocation& allocation = std::prev(next)->second;
     return allocation.holds(address, 1) ? &allocation : nullptr;
+}
+
+bool Memory::is_taken(std::uint64_t address, std::uint64_t size) {
+    auto next = allocations_.lower_bound(address);
+    return find(address) != nullptr || (next != allocations_.end() && next->first - address < size);
 }
 
 Allocation* Memory::find_live(const void* address) {
@@ -180,14 +198,17 @@ std::string Memory::describe_stray(std::uint64_t address) {
 }
 
 std::uint64_t Memory::address_for(MemoryKind kind, int gpu, std::uint64_t size) {
+    if (is_backing(kind)) return reserve_addresses(size, false);
     if (!settings_.reuses_addresses) return reserve_addresses(size);
     for (const auto& [address, old] : allocations_)
         if (old.freed && old.kind == kind && old.gpu == gpu && old.size == size) return address;
     return reserve_addresses(size);
 }
 
-std::uint64_t Memory::reserve_addresses(std::uint64_t size) {
-    std::uint64_t needed = gap + round_up(size, alignment);
+std::uint64_t Memory::reserve_addresses(std::uint64_t size, bool with_gap) {
+    // The last allocation that a program can point to keeps the gap that follows it.
+    const std::uint64_t before = std::exchange(gap_owed_, with_gap) || with_gap ? gap : 0;
+    std::uint64_t needed = before + round_up(size, alignment);
     if (reservations_.empty() || reserved_ + needed + gap > reservations_.back().size()) {
         Pages pages(std::max(reservation_size, needed + gap), PROT_NONE);
         if (pages.data() == nullptr) pages = Pages(needed + gap, PROT_NONE);
@@ -195,7 +216,7 @@ std::uint64_t Memory::reserve_addresses(std::uint64_t size) {
         reservations_.push_back(std::move(pages));
         reserved_ = 0;
     }
-    Word address = reinterpret_cast<Word>(reservations_.back().data()) + reserved_ + gap;
+    Word address = reinterpret_cast<Word>(reservations_.back().data()) + reserved_ + before;
     reserved_ += needed;
     return address;
 }

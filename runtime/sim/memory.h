@@ -25,7 +25,7 @@ namespace gpupart::sim {
 
 using GpuSet = std::bitset<max_gpus>;
 
-/// Peer access opens neither a pool's memory nor a mapping: each has grants of its own.
+/// Peer access does not open a pool's memory, which has grants of its own.
 struct Pool {
     int gpu;
     GpuSet granted;
@@ -33,9 +33,16 @@ struct Pool {
     bool destroyed = false;
 };
 
+/// Addresses that were reserved for mappings.
+struct MappableRange {
+    std::uint64_t size;
+    GpuSet owners = {};  ///< Pages of these GPUs have been mapped in it.
+};
+
 enum class MemoryKind {
     device,
     pool,
+    device_pages,
     host_pages,
     mapped,
     variable,
@@ -66,8 +73,15 @@ struct Allocation {
     Pool* pool = nullptr;
     const Variable* variable = nullptr;
 
+    /// A mapping shows the storage of its backing, but only to the GPUs that are granted access.
+    Allocation* backing = nullptr;
+    const MappableRange* range = nullptr;
+    GpuSet granted = {};
+    std::vector<Allocation*> mappings = {};  ///< This allocation is the backing of these.
+
     unsigned char* storage = nullptr;
     Pages pages = {};
+    std::vector<unsigned char> small_storage = {};  ///< Small pages need no system call.
     Pages view = {};  ///< Where the host sees the storage, if a HostGuard is to watch that.
     std::vector<bool> unfilled = {};  ///< These chunks still await their garbage. It may be empty.
 
@@ -75,13 +89,15 @@ struct Allocation {
 
     History history = {};
     /// This has all bytes that were ever written. It is null unless a check needs it.
-    std::unique_ptr<ByteSet> written = {};
+    std::shared_ptr<ByteSet> written = {};
     /// The running kernel has touched these bytes. There is a set for each AccessKind.
     std::array<std::unique_ptr<ByteSet>, 3> touched = {};
     bool in_use = false;  ///< The running kernel has touched the allocation.
 
     bool on_host() const { return kind == MemoryKind::pinned || kind == MemoryKind::registered; }
     bool on_gpu() const { return !on_host() && kind != MemoryKind::managed; }
+    /// Whether it is a mapping in a range that is spread over several GPUs.
+    bool is_spread() const { return range != nullptr && range->owners.count() > 1; }
     bool holds(std::uint64_t begin, std::uint64_t count) const {
         return begin - address <= size && count <= size - (begin - address);
     }
@@ -114,7 +130,7 @@ public:
     /// addresses, or else a fresh one. Returns zero if the host has too few.
     std::uint64_t address_for(MemoryKind kind, int gpu, std::uint64_t size);
     /// Sets device addresses aside for ever. Returns zero if the host has too few.
-    std::uint64_t reserve_addresses(std::uint64_t size);
+    std::uint64_t reserve_addresses(std::uint64_t size, bool with_gap = true);
     /// Makes an allocation of memory that the program owns. Returns null if that overlaps another.
     Allocation* adopt(MemoryKind kind, int gpu, void* memory, std::uint64_t size);
     void free(Allocation& allocation);
@@ -126,6 +142,8 @@ public:
     /// The allocation, live or freed, that holds the address.
     Allocation* find(std::uint64_t address);
     Allocation* find(const void* address) { return find(reinterpret_cast<Word>(address)); }
+    /// Whether any allocation, live or freed, has some of these addresses.
+    bool is_taken(std::uint64_t address, std::uint64_t size);
     Allocation* find_live(const void* address);
     /// The live allocation of one of these kinds that begins at the address.
     Allocation* find_start(const void* address, std::initializer_list<MemoryKind> kinds);
@@ -141,6 +159,7 @@ private:
     std::map<std::uint64_t, Allocation> allocations_;
     std::vector<Pages> reservations_;
     std::uint64_t reserved_ = 0;  ///< This much of the last reservation is taken.
+    bool gap_owed_ = false;
     /// Each GPU has an entry. What is charged also counts as used.
     std::vector<std::uint64_t> used_, charged_;
     std::uint64_t device_allocations_ = 0;

@@ -45,10 +45,13 @@ AddressRange intersect(AddressRange a, AddressRange b) {
 
 std::optional<AddressRange> footprint_window(const exec::ObservedFootprint& footprint,
                                              AccessKind kind, Word address) {
+    if (kind == AccessKind::read ? footprint.reads_anywhere || footprint.writes_anywhere
+                                 : footprint.writes_anywhere)
+        return AddressRange{0, UINTPTR_MAX};
     if (kind == AccessKind::read) return range_at(footprint.may_read, address);
     if (kind == AccessKind::write) return range_at(footprint.may_write, address);
     if (auto reduced = range_at(footprint.reduce, address)) return reduced;
-    auto read = range_at(footprint.may_read, address);
+    auto read = footprint_window(footprint, AccessKind::read, address);
     auto written = range_at(footprint.may_write, address);
     if (!read || !written) return std::nullopt;
     return intersect(*read, *written);
@@ -61,6 +64,13 @@ ByteSet* touched_by(const Allocation& allocation, AccessKind kind) {
 [[noreturn]] void reject(const AccessSite& site, Word address, Word size, const std::string& why) {
     stop(describe_thread(site.location), " ", verb(site.kind), " ", size,
          size == 1 ? " byte at " : " bytes at ", Hex{address}, ", ", why);
+}
+
+/// Notes an access that lies in the site's window, and returns its host address.
+inline Word pass(const AccessSite& site, Word address, Word size) {
+    Word offset = address - site.base;
+    if (site.touched != nullptr) static_cast<ByteSet*>(site.touched)->insert(offset, size);
+    return site.storage + offset;
 }
 
 const char* footprint_name(AccessKind kind) {
@@ -83,7 +93,8 @@ Monitor::~Monitor() { current_monitor = nullptr; }
 
 Monitor& Monitor::current() { return *current_monitor; }
 
-void Monitor::admit(AccessSite& site, Word address, Word size) {
+Word Monitor::admit(AccessSite& site, Word address, Word size) {
+    detours_.deliver();
     if (address % site.alignment != 0)
         reject(site, address, size, concat("which is not aligned to ", site.alignment, " bytes"));
     site.generation = generation;
@@ -94,10 +105,31 @@ void Monitor::admit(AccessSite& site, Word address, Word size) {
         if (size > site.end - address) reject(site, address, size, "which runs past its array");
         if (site.kind != AccessKind::read && program().table_at(address) != nullptr)
             reject(site, address, size, "which is read-only");
-        return;
+        return address;
     }
-
     Allocation* allocation = machine_.memory.find(address);
+    if (allocation != nullptr && allocation->backing != nullptr &&
+        !allocation->holds(address, size))
+        return admit_in_pieces(site, address, size);
+    move_window(site, address, size, allocation);
+    return pass(site, address, size);
+}
+
+Word Monitor::admit_in_pieces(AccessSite& site, Word address, Word size) {
+    std::vector<HostSpan> pieces;
+    for (Word at = address; at - address < size; at += pieces.back().size) {
+        Allocation* mapping = machine_.memory.find(at);
+        Word count = size - (at - address);
+        if (mapping != nullptr) count = std::min(count, mapping->address + mapping->size - at);
+        move_window(site, at, count, mapping);
+        pieces.push_back({reinterpret_cast<unsigned char*>(pass(site, at, count)), count});
+    }
+    if (site.kind == AccessKind::read) return reinterpret_cast<Word>(detours_.load(pieces));
+    ++generation;  // No window holds any more, so the next access delivers the store.
+    return reinterpret_cast<Word>(detours_.store(pieces, size));
+}
+
+void Monitor::move_window(AccessSite& site, Word address, Word size, Allocation* allocation) {
     if (allocation == nullptr && holds({gpupart_sim_dynamic_shared, max_shared_size}, address))
         reject(site, address, size,
                concat("past the launch's ", launch_.dynamic_shared, " bytes of shared memory"));
@@ -167,6 +199,7 @@ Space Monitor::space_of(Word address) const {
 }
 
 void Monitor::finish(const Work& work, bool faulted) {
+    detours_.deliver();
     if (footprint_ && !faulted) check_must_write(*footprint_);
     for (Allocation* allocation : touched_) {
         // Reads come last: what a kernel has written, it may read.
@@ -238,11 +271,9 @@ Word gpupart_sim_access(AccessSite* site, Word address, Word size) {
     if (site->generation != generation || address < site->begin || address >= site->end ||
         size > site->end - address || (address & (site->alignment - 1)) != 0) {
         if (size == 0) return address;
-        current_monitor->admit(*site, address, size);
+        return current_monitor->admit(*site, address, size);
     }
-    Word offset = address - site->base;
-    if (site->touched != nullptr) static_cast<ByteSet*>(site->touched)->insert(offset, size);
-    return site->storage + offset;
+    return pass(*site, address, size);
 }
 
 Word gpupart_sim_space(Word address) {

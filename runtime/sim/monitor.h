@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/exec/base/observer.h"
+#include "runtime/sim/detours.h"
 #include "runtime/sim/grid.h"
 #include "runtime/sim/machine.h"
 
@@ -28,8 +29,9 @@ public:
     /// Makes the checks that need all of the kernel's accesses.
     void finish(const Work& work, bool faulted);
 
-    /// Checks an access outside the site's window, and moves the window there.
-    void admit(AccessSite& site, Word address, Word size);
+    /// Checks an access outside the site's window, and moves the window there. Returns the host
+    /// address at which to make it.
+    Word admit(AccessSite& site, Word address, Word size);
     Space space_of(Word address) const;
 
     /// The monitor of the kernel that is running.
@@ -38,6 +40,9 @@ public:
     int gpu() const { return launch_.gpu; }
 
 private:
+    void move_window(AccessSite& site, Word address, Word size, Allocation* allocation);
+    /// Admits an access that runs on from one mapping into the next.
+    Word admit_in_pieces(AccessSite& site, Word address, Word size);
     /// The shared variable, table or stack that holds the address.
     std::optional<HostSpan> own_span(Word address) const;
     /// Over a broken route, loads find zeros and stores are lost.
@@ -52,6 +57,7 @@ private:
     const Launch& launch_;
     exec::ObservedFootprint* footprint_;
     std::vector<Allocation*> touched_;
+    Detours detours_;
     /// Accesses over broken routes go to these pages.
     std::map<const Allocation*, Pages> dead_ends_;
 };

@@ -36,6 +36,12 @@ std::optional<std::uint64_t> parse_size(const std::string& value) {
     return parsed ? std::optional(*parsed << shift) : std::nullopt;
 }
 
+std::optional<std::uint64_t> parse_page(const std::string& value) {
+    const std::uint64_t size = parse_size(value).value_or(0);
+    const bool valid = size >= (4U << 10) && size <= (2U << 20) && (size & (size - 1)) == 0;
+    return valid ? std::optional(size) : std::nullopt;
+}
+
 std::optional<std::uint64_t> parse_percentage(const std::string& value) {
     return parse_number(value, 1, 99);
 }
@@ -161,6 +167,7 @@ Settings read_settings(const char* const* environment) {
     const char* size = "a number of bytes, such as 65536, 512K, 64M or 2G";
     variables.read("GPUPART_SIM_MEMORY", parse_size, size, settings.memory);
     variables.read("GPUPART_SIM_HOST_PAGES", parse_size, size, settings.host_pages);
+    variables.read("GPUPART_SIM_PAGE", parse_page, "a power of two from 4K to 2M", settings.page);
     variables.choice(
         "GPUPART_SIM_PEER",
         {{"on", PeerAccess::on}, {"off", PeerAccess::off}, {"broken", PeerAccess::broken}},

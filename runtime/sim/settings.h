@@ -48,7 +48,8 @@ struct Settings {
     int driver_version = CUDART_VERSION < 12090 ? 12090 : CUDART_VERSION;
     PeerAccess peer = PeerAccess::on;
     unsigned broken_routes = 0;  ///< A route is broken if all of its bits are here.
-    bool nvlink = false;
+    bool nvlink = true;          ///< Only this link has native atomic operations.
+    std::uint64_t page = 4096;   ///< The granularity of virtual memory.
     int max_peers = 8;
     std::uint64_t memory = std::uint64_t{16} << 30;
     std::uint64_t host_pages = std::uint64_t{16} << 30;  ///< What cuMemCreate gets of the host.

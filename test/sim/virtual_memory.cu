@@ -4,19 +4,7 @@
 // RUN: %t
 // RUN: %t planted | FileCheck %s
 
-#include <cuda.h>
-
-#include "../../runtime/exec/base/releases.h"
-#include "Inputs/scenario.h"
-
-template <typename Function>
-Function* look_up(const char* name) {
-    void* function = nullptr;
-    OK(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault, nullptr));
-    return reinterpret_cast<Function*>(function);
-}
-
-#define DRIVER(name) look_up<decltype(name)>(#name)
+#include "Inputs/driver.h"
 
 constexpr size_t page = size_t{2} << 20;
 constexpr int n = 64;

@@ -18,6 +18,7 @@ struct End {
     Word address() const { return reinterpret_cast<Word>(place.first); }
     bool on_gpu() const { return allocation != nullptr && allocation->on_gpu(); }
     bool on_host() const { return allocation == nullptr || allocation->on_host(); }
+    bool is_spread() const { return allocation != nullptr && allocation->is_spread(); }
 
     Word row_address(std::size_t y, std::size_t z) const {
         return address() + y * place.pitch + z * place.slice_pitch;
@@ -37,8 +38,7 @@ bool pitch_fits(Place place, cudaExtent extent) {
 bool is_mapped(Memory& memory, Word address, __uint128_t size) {
     for (Word at = address; at - address < size;) {
         const Allocation* mapping = memory.find(at);
-        if (mapping == nullptr || mapping->kind != MemoryKind::mapped ||
-            mapping->pool->granted.none())
+        if (mapping == nullptr || mapping->kind != MemoryKind::mapped || mapping->granted.none())
             return false;
         at = mapping->address + mapping->size;
     }
@@ -108,6 +108,19 @@ void touch(Machine& machine, const Work& work, const End& end, cudaExtent extent
     machine.touch(work, *allocation, kind, runs);
 }
 
+/// Stops the program unless the stream's GPU can access all the bytes.
+void expect_access(const Call& call, const Stream& stream, const End& end, cudaExtent extent,
+                   AccessKind kind) {
+    if (end.allocation == nullptr) return;
+    for_each_stretch(call.machine.memory, end, extent, [&](const Stretch& stretch, auto...) {
+        const Allocation& allocation = *stretch.allocation;
+        if (!call.machine.can_access(stream.gpu, allocation))
+            stop(call.name, " in ", stream.name, " of GPU ", stream.gpu, " ", verb(kind), " ",
+                 Hex{allocation.address + stretch.offset}, ", ",
+                 allocation.describe(stretch.offset), ", without ", allocation.permission());
+    });
+}
+
 /// With unified addressing CUDA looks at the pointers, and only insists that an end that is said
 /// to be on a device is not pageable memory.
 bool direction_fits(cudaMemcpyKind kind, const End& to, const End& from) {
@@ -140,24 +153,33 @@ void check_mappings(const Call& call, const End& to, const End& from, bool names
                         : "neither has access to the other's end: that needs cudaMemcpyPeer");
 }
 
+/// Counts a piece of a copy if it goes between GPUs, and returns whether it is lost on the way.
+bool cross(Machine& machine, const End& to, const End& from, Word size) {
+    if (!between_gpus(to, from)) return false;
+    machine.statistics.copied_bytes += size;
+    return machine.settings.breaks(Route::copies, is_mapping(to) || is_mapping(from),
+                                   from.allocation->gpu, to.allocation->gpu) &&
+           (open_ends(machine, to, from) > 0 || to.is_spread() || from.is_spread());
+}
+
 void move_bytes(Machine& machine, const End& to, const End& from, cudaExtent extent) {
-    bool garbled = false;
-    if (between_gpus(to, from)) {
-        machine.statistics.copied_bytes += extent.width * extent.height * extent.depth;
-        garbled = open_ends(machine, to, from) > 0 &&
-                  machine.settings.breaks(Route::copies, is_mapping(to) || is_mapping(from),
-                                          from.allocation->gpu, to.allocation->gpu);
-    }
     auto write = [&](const Stretch& target, Word x, std::size_t y, std::size_t z) {
-        if (garbled) return fill_with_garbage(target.bytes, target.size, y);
         for (Word done = 0, first = from.row_address(y, z) + x; done < target.size;) {
             Stretch source = stretch_at(machine.memory, from, first + done, target.size - done);
-            std::memmove(target.bytes + done, source.bytes, source.size);
+            if (cross(machine, {to.place, target.allocation}, {from.place, source.allocation},
+                      source.size))
+                fill_with_garbage(target.bytes + done, source.size, y);
+            else
+                std::memmove(target.bytes + done, source.bytes, source.size);
             done += source.size;
         }
     };
     for_each_stretch(machine.memory, to, extent, write);
 }
+
+/// No one GPU is the owner of a range that is spread over several, so the stream's GPU carries the
+/// copy out.
+bool falls_to_stream(const End& to, const End& from) { return to.is_spread() || from.is_spread(); }
 
 /// Calls `run` with the two ends, unless the copy is empty or invalid.
 template <typename Run>
@@ -180,6 +202,10 @@ cudaError_t run_copy(const Call& call, const End& to, const End& from, cudaExten
     if (stream.capture != nullptr && queue.asynchronous)
         return machine.capture(stream,
                                copy_node({to.place, from.place, extent, cudaMemcpyDefault}));
+    if (falls_to_stream(to, from)) {
+        expect_access(call, stream, from, extent, AccessKind::read);
+        expect_access(call, stream, to, extent, AccessKind::write);
+    }
     // From pageable memory, a blocking call waits for the stream and then only stages the data.
     bool staged = from.allocation == nullptr && to.on_gpu();
     if (staged && !queue.asynchronous)
@@ -197,10 +223,14 @@ cudaError_t run_copy(const Call& call, const End& to, const End& from, cudaExten
     return waits ? machine.synchronize(stream.gpu, work.clock) : cudaSuccess;
 }
 
-void expect_on(const Call& call, const End& end, int gpu) {
-    if (end.on_gpu() && end.allocation->gpu != gpu)
-        call.stop("is told that ", Hex{end.address()}, " is on GPU ", gpu, ", but it is ",
-                  end.allocation->describe(end.address() - end.allocation->address));
+void expect_on(const Call& call, const End& end, cudaExtent extent, int gpu) {
+    if (!end.on_gpu()) return;
+    for_each_stretch(call.machine.memory, end, extent, [&](const Stretch& stretch, auto...) {
+        const Allocation& allocation = *stretch.allocation;
+        if (allocation.gpu != gpu)
+            call.stop("is told that ", Hex{allocation.address + stretch.offset}, " is on GPU ", gpu,
+                      ", but it is ", allocation.describe(stretch.offset));
+    });
 }
 
 }  // namespace
@@ -216,14 +246,14 @@ cudaError_t copy_bytes(const Call& call, void* to, const void* from, std::size_t
                        cudaMemcpyKind kind, Queue queue) {
     Copy copy{{to, count}, {from, count}, {count, 1, 1}, kind};
     return with_ends(call, copy, [&](const End& target, const End& source) {
-        check_mappings(call, target, source, false);
+        if (!falls_to_stream(target, source)) check_mappings(call, target, source, false);
         return run_copy(call, target, source, copy.extent, queue);
     });
 }
 
 cudaError_t copy_strided(const Call& call, const Copy& copy, Queue queue) {
     return with_ends(call, copy, [&](const End& to, const End& from) {
-        if (between_gpus(to, from))
+        if (between_gpus(to, from) && !falls_to_stream(to, from))
             call.stop("copies from ", Hex{from.address()}, " on GPU ", from.allocation->gpu, " to ",
                       Hex{to.address()}, " on GPU ", to.allocation->gpu,
                       ": strided copies between GPUs need cudaMemcpy3DPeer or its Async form");
@@ -236,9 +266,9 @@ cudaError_t copy_between_peers(const Call& call, const Copy& copy, int to_gpu, i
     Machine& machine = call.machine;
     if (!machine.exists(to_gpu) || !machine.exists(from_gpu)) return cudaErrorInvalidDevice;
     return with_ends(call, copy, [&](const End& to, const End& from) {
-        expect_on(call, to, to_gpu);
-        expect_on(call, from, from_gpu);
-        check_mappings(call, to, from, true);
+        expect_on(call, to, copy.extent, to_gpu);
+        expect_on(call, from, copy.extent, from_gpu);
+        if (!falls_to_stream(to, from)) check_mappings(call, to, from, true);
         if (queue.asynchronous) return run_copy(call, to, from, copy.extent, queue);
         // The plain form is serialised with all work, past and future, of the three GPUs.
         Stream& stream = call.stream(queue.stream);
@@ -274,11 +304,7 @@ cudaError_t fill(const Call& call, Place place, cudaExtent extent, int value, Qu
         }
         return cudaSuccess;
     }
-    if (!machine.can_access(stream.gpu, *end->allocation))
-        stop(call.name, " in ", stream.name, " of GPU ", stream.gpu, " writes ",
-             Hex{end->address()}, ", ",
-             end->allocation->describe(end->address() - end->allocation->address), ", without ",
-             end->allocation->permission());
+    expect_access(call, stream, *end, extent, AccessKind::write);
     Work work = machine.enqueue(stream, call.name);
     if (machine.gpus[stream.gpu].fault == cudaSuccess) {
         touch(machine, work, *end, extent, AccessKind::write);

@@ -1,13 +1,13 @@
 // The driver's calls for virtual memory, which programs get from cudaGetDriverEntryPoint.
 //
-// A mapping is an allocation of its own on the storage of its handle, so a race between two
-// mappings of one handle is not seen. A copy may run on from one mapping into the next. Pages of
-// the host's count as memory of the GPU that was current when they were made, but take none of it.
+// A mapping is an allocation of its own on the storage of its handle, which may have several. A
+// copy or an access may run on from one mapping into the next. Pages of the host's count as memory
+// of the GPU that was current when they were made, but take none of it.
 
 #include <cuda.h>
 
 #include <map>
-#include <set>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/sim/api/call.h"
@@ -16,19 +16,11 @@
 namespace gpupart::sim {
 namespace {
 
-constexpr size_t granularity = size_t{2} << 20;
-
-struct Handle {
-    Allocation* backing;
-    bool on_host;
-    std::set<Word> mapped_at = {};
-    bool released = false;
-};
-
 /// Guarded by the machine's lock.
 struct State {
-    std::map<Word, size_t> ranges;
-    std::map<CUmemGenericAllocationHandle, Handle> handles;
+    std::map<Word, MappableRange> ranges;
+    /// A handle is the address of its backing. These have not been released.
+    std::unordered_map<CUmemGenericAllocationHandle, Allocation*> handles;
     std::uint64_t host_bytes = 0;
 };
 
@@ -37,24 +29,24 @@ State& state() {
     return *state;
 }
 
-bool is_whole(size_t size) { return size > 0 && size % granularity == 0; }
+bool is_whole(const Call& call, size_t size) {
+    return size > 0 && size % call.machine.settings.page == 0;
+}
 
 bool is_gpu(const Call& call, CUmemLocation location) {
     return location.type == CU_MEM_LOCATION_TYPE_DEVICE && call.machine.exists(location.id);
 }
 
-Handle* find_handle(CUmemGenericAllocationHandle handle) {
+Allocation* backing_of(CUmemGenericAllocationHandle handle) {
     auto found = state().handles.find(handle);
-    bool live =
-        found != state().handles.end() && !found->second.released && !found->second.backing->freed;
-    return live ? &found->second : nullptr;
+    return found != state().handles.end() && !found->second->freed ? found->second : nullptr;
 }
 
 /// The memory lasts while it has a handle or a mapping.
-void collect(const Call& call, const Handle& handle) {
-    if (!handle.released || !handle.mapped_at.empty()) return;
-    if (handle.on_host) state().host_bytes -= handle.backing->size;
-    call.machine.memory.free(*handle.backing);
+void collect(const Call& call, Allocation& backing) {
+    if (state().handles.count(backing.address) != 0 || !backing.mappings.empty()) return;
+    if (backing.kind == MemoryKind::host_pages) state().host_bytes -= backing.size;
+    call.machine.memory.free(backing);
 }
 
 std::vector<Allocation*> whole_mappings(const Call& call, Word address, size_t size) {
@@ -68,12 +60,6 @@ std::vector<Allocation*> whole_mappings(const Call& call, Word address, size_t s
         mappings.push_back(mapping);
     }
     return mappings;
-}
-
-bool has_mapping(const Call& call, Word address, size_t size) {
-    for (Word at = address; at < address + size; at += granularity)
-        if (call.machine.memory.find(at) != nullptr) return true;
-    return false;
 }
 
 CUresult get_device(CUdevice* result, int gpu) {
@@ -94,25 +80,28 @@ CUresult get_attribute(int* result, CUdevice_attribute attribute, CUdevice gpu) 
 
 CUresult get_granularity(size_t* result, const CUmemAllocationProp* /*properties*/,
                          CUmemAllocationGranularity_flags /*option*/) {
-    return give(result, granularity) == cudaSuccess ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    Call call("cuMemGetAllocationGranularity");
+    return give(result, call.machine.settings.page) == cudaSuccess ? CUDA_SUCCESS
+                                                                   : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult reserve(CUdeviceptr* result, size_t size, size_t alignment, CUdeviceptr /*hint*/,
                  unsigned long long flags) {
     Call call("cuMemAddressReserve");
-    if (result == nullptr || !is_whole(size) || flags != 0) return CUDA_ERROR_INVALID_VALUE;
-    alignment = std::max(alignment, granularity);
+    if (result == nullptr || !is_whole(call, size) || flags != 0) return CUDA_ERROR_INVALID_VALUE;
+    alignment = std::max<size_t>(alignment, call.machine.settings.page);
     Word address = call.machine.memory.reserve_addresses(size + alignment);
     if (address == 0) return CUDA_ERROR_OUT_OF_MEMORY;
     *result = round_up(address, alignment);
-    state().ranges.emplace(*result, size);
+    state().ranges.emplace(*result, MappableRange{size});
     return CUDA_SUCCESS;
 }
 
 CUresult free_addresses(CUdeviceptr address, size_t size) {
     Call call("cuMemAddressFree");
     auto range = state().ranges.find(address);
-    if (range == state().ranges.end() || range->second != size || has_mapping(call, address, size))
+    if (range == state().ranges.end() || range->second.size != size ||
+        call.machine.memory.is_taken(address, size))
         return CUDA_ERROR_INVALID_VALUE;
     state().ranges.erase(range);
     return CUDA_SUCCESS;
@@ -121,7 +110,7 @@ CUresult free_addresses(CUdeviceptr address, size_t size) {
 CUresult create(CUmemGenericAllocationHandle* result, size_t size,
                 const CUmemAllocationProp* properties, unsigned long long flags) {
     Call call("cuMemCreate");
-    if (result == nullptr || !is_whole(size) || flags != 0 || properties == nullptr)
+    if (result == nullptr || !is_whole(call, size) || flags != 0 || properties == nullptr)
         return CUDA_ERROR_INVALID_VALUE;
     const bool on_host = properties->location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA;
     if (on_host ? properties->location.id != 0 : !is_gpu(call, properties->location))
@@ -131,43 +120,44 @@ CUresult create(CUmemGenericAllocationHandle* result, size_t size,
     if (on_host && size > call.machine.settings.host_pages - state().host_bytes)
         return CUDA_ERROR_OUT_OF_MEMORY;
     Allocation* backing = call.machine.memory.allocate(
-        on_host ? MemoryKind::host_pages : MemoryKind::device, gpu, size);
+        on_host ? MemoryKind::host_pages : MemoryKind::device_pages, gpu, size);
     if (backing == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
     if (on_host) state().host_bytes += size;
-    *result = state().handles.size() + 1;
-    state().handles.emplace(*result, Handle{backing, on_host});
+    *result = backing->address;
+    state().handles.emplace(*result, backing);
     return CUDA_SUCCESS;
 }
 
 CUresult release(CUmemGenericAllocationHandle name) {
     Call call("cuMemRelease");
-    Handle* handle = find_handle(name);
-    if (handle == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    handle->released = true;
-    collect(call, *handle);
+    Allocation* backing = backing_of(name);
+    if (backing == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    state().handles.erase(name);
+    collect(call, *backing);
     return CUDA_SUCCESS;
 }
 
 CUresult map(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle name,
              unsigned long long flags) {
     Call call("cuMemMap");
-    Handle* handle = find_handle(name);
+    Allocation* backing = backing_of(name);
     auto next = state().ranges.upper_bound(address);
-    if (handle == nullptr || flags != 0 || address % granularity != 0 ||
+    if (backing == nullptr || flags != 0 || address % call.machine.settings.page != 0 ||
         next == state().ranges.begin())
         return CUDA_ERROR_INVALID_VALUE;
-    Allocation& backing = *handle->backing;
-    if (offset != 0 || size != backing.size) return CUDA_ERROR_NOT_SUPPORTED;
-    auto [first, length] = *std::prev(next);
-    if (address + size > first + length || has_mapping(call, address, size))
+    if (offset != 0 || size != backing->size) return CUDA_ERROR_NOT_SUPPORTED;
+    auto& [first, range] = *std::prev(next);
+    if (address + size > first + range.size || call.machine.memory.is_taken(address, size))
         return CUDA_ERROR_INVALID_VALUE;
 
-    Allocation* mapping = call.machine.memory.adopt(MemoryKind::mapped, backing.gpu,
+    Allocation* mapping = call.machine.memory.adopt(MemoryKind::mapped, backing->gpu,
                                                     reinterpret_cast<void*>(address), size);
-    mapping->storage = backing.bytes(0, size);
-    mapping->written = std::move(backing.written);
-    mapping->pool = &call.machine.pools.emplace_back(Pool{backing.gpu, {}});
-    handle->mapped_at.insert(address);
+    mapping->storage = backing->bytes(0, size);
+    mapping->written = backing->written;
+    mapping->backing = backing;
+    mapping->range = &range;
+    backing->mappings.push_back(mapping);
+    if (backing->kind == MemoryKind::device_pages) range.owners.set(backing->gpu);
     return CUDA_SUCCESS;
 }
 
@@ -177,11 +167,9 @@ CUresult unmap(CUdeviceptr address, size_t size) {
         if (auto race = mapping->history.find_race(AccessKind::write, {{0, mapping->size}},
                                                    call.machine.host_clock()))
             report_race(*race, *mapping, "cuMemUnmap unmaps");
-        Word first = mapping->address;
+        Allocation& backing = *mapping->backing;
         call.machine.memory.free(*mapping);
-        for (auto& [name, handle] : state().handles) {
-            if (handle.mapped_at.erase(first) > 0) collect(call, handle);
-        }
+        collect(call, backing);
     }
     return CUDA_SUCCESS;
 }
@@ -199,7 +187,7 @@ CUresult set_access(CUdeviceptr address, size_t size, const CUmemAccessDesc* gra
                 return CUDA_ERROR_OUT_OF_MEMORY;
             if (flags == CU_MEM_ACCESS_FLAGS_PROT_READ)
                 call.stop("grants read-only access, which the simulator cannot run");
-            mapping->pool->granted[location.id] = flags != CU_MEM_ACCESS_FLAGS_PROT_NONE;
+            mapping->granted[location.id] = flags != CU_MEM_ACCESS_FLAGS_PROT_NONE;
         }
     }
     return CUDA_SUCCESS;
