@@ -106,6 +106,12 @@ public:
 
     int below(int bound) { return int(bits() % unsigned(bound)); }
 
+    /// A number below `bound` that is within `distance` of `centre`.
+    int near(int centre, int distance, int bound) {
+        int low = std::max(centre - distance, 0);
+        return low + below(std::min(centre + distance, bound - 1) - low + 1);
+    }
+
     float between(float low, float high) {
         return low + (high - low) * (float(bits() >> 8) / (1 << 24));
     }

@@ -1,6 +1,7 @@
 // Stable radix sort of keys with values, one bit per pass from the lowest. A scan of the bit counts
 // the ones before each key, which says where it goes: zeros to the front, ones behind them.
 #include <numeric>
+#include <tuple>
 
 #include "common.h"
 #include "scan.h"
@@ -57,11 +58,13 @@ int main(int argc, char** argv) {
     std::vector<int> values(n);
     std::iota(values.begin(), values.end(), 0);
 
-    std::vector<int> expected_values = values;
-    std::stable_sort(expected_values.begin(), expected_values.end(),
-                     [&](int i, int j) { return keys[i] < keys[j]; });
+    // The values ascend, so sorting by key and then by value gives the stable order.
+    std::vector<std::pair<unsigned, int>> pairs(n);
+    for (int i = 0; i < n; i++) pairs[i] = {keys[i], values[i]};
+    std::sort(pairs.begin(), pairs.end());
     std::vector<unsigned> expected_keys(n);
-    for (int i = 0; i < n; i++) expected_keys[i] = keys[expected_values[i]];
+    std::vector<int> expected_values(n);
+    for (int i = 0; i < n; i++) std::tie(expected_keys[i], expected_values[i]) = pairs[i];
 
     sort_on_gpu(keys, values, key_bits);
     expect_all("keys", keys, expected_keys);

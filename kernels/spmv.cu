@@ -21,13 +21,13 @@ struct Csr {
 };
 
 // Rows have 1 to max_row_length entries and sum to one. The diagonal dominates, so that x changes
-// slowly and stays bounded.
-Csr random_matrix(Random& random, int rows) {
+// slowly and stays bounded. Columns lie within `band` of the diagonal, or anywhere if that is 0.
+Csr random_matrix(Random& random, int rows, int band) {
     Csr a;
     for (int row = 0; row < rows; row++) {
         float diagonal = 1;
         for (int k = random.below(max_row_length); k > 0; k--) {
-            a.columns.push_back(random.below(rows));
+            a.columns.push_back(band > 0 ? random.near(row, band, rows) : random.below(rows));
             a.values.push_back(random.between(0, 0.01f));
             diagonal -= a.values.back();
         }
@@ -68,10 +68,12 @@ std::vector<float> iterate_on_cpu(const Csr& a, std::vector<float> x, int steps)
 }
 
 int main(int argc, char** argv) {
-    auto [rows, steps] = parse_arguments(
-        argc, argv, {{"ROWS", 5001, 1, max_length / max_row_length}, {"STEPS", 10, 1, max_steps}});
+    auto [rows, steps, band] = parse_arguments(argc, argv,
+                                               {{"ROWS", 5001, 1, max_length / max_row_length},
+                                                {"STEPS", 10, 1, max_steps},
+                                                {"BAND (0 for none)", 0, 0, max_length}});
     Random random;
-    Csr a = random_matrix(random, rows);
+    Csr a = random_matrix(random, rows, band);
     std::vector<float> x = random.floats(rows, -1, 1);
 
     std::vector<float> result = iterate_on_gpu(a, x, steps);

@@ -137,13 +137,25 @@ CLAIMS = {
     ),
     "spmv": Claims(
         split=["spmv"],
-        edge_cases=[(1, 2), (129, 3)],
+        edge_cases=[(1, 2), (129, 3), (3001, 4, 1)],
         traffic=Traffic(
             "the vector moves to every other device, and the matrix moves once",
             (5001, STEPS),
             lambda n: (n - 1) * 5001 * WORD,
             exact=False,
         ),
+    ),
+    "bfs": Claims(
+        split=["mark_sources", "visit_level"],
+        edge_cases=[(1, 1, 1), (600, 20, 600, 2), (3001, 3001, 3001)],
+    ),
+    "mesh": Claims(
+        split=["add_flows", "apply_changes"],
+        edge_cases=[(2, 1), (17, 3)],
+    ),
+    "neighbour_list": Claims(
+        split=["sum_forces", "move_discs"],
+        edge_cases=[(1, 1), (12, 3)],
     ),
     "shallow_water": Claims(
         split=["side_walls", "fastest_wave", "advance", "sum_depths"],
