@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 
-from bench.workloads import BASELINES, LAUNCH_COST
+from bench.workloads import ALL_BASELINES, LAUNCH_COST
 from support.runs import execute
 
 HERE = Path(__file__).resolve().parent
@@ -57,8 +57,8 @@ def build(folder: Path, toolchain: Path, arch: str, programs: Sequence[str], job
         link = [*compiler, *flags, "-Xlinker=--strip-debug", str(code), str(probe)]
         make(folder / "bin" / f"{name}.{way}", [code, *linking], link)
 
-    work = [(name, way) for way in ("plain", "gpupart") for name in (*programs, LAUNCH_COST)]
-    work += [(name, "hand") for program in programs for name in BASELINES.get(program, ())]
+    work = [(name, way) for way in ("plain", "gpupart") for name in programs]
+    work += [(name, "hand") for program in programs for name in ALL_BASELINES.get(program, ())]
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(lambda item: build_one(*item), work))
 

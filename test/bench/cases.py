@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bench.hardware import SLICE_SMS, Hardware
-from bench.workloads import WORKLOADS
+from bench.workloads import MIB, OVERSIZED, WORKLOADS
 
 NVCC = "nvcc"  # The plain build, on one whole GPU.
 ALONE = "alone"  # gpupart's build, on one whole GPU.
@@ -13,6 +13,7 @@ TRACE = "trace"  # gpupart's build, always split for a few steps, on devices tha
 
 TRACED_STEPS = 5
 CONTEXT_MEBIBYTES = 700
+OVERSIZE = 3  # An oversized problem takes this many times the memory that a device may have.
 
 
 class Case(NamedTuple):
@@ -40,6 +41,13 @@ class Case(NamedTuple):
         arguments = WORKLOADS[self.program][self.size].arguments
         return (*arguments[:-1], TRACED_STEPS) if self.way == TRACE else arguments
 
+    @property
+    def memory_limit(self) -> int | None:
+        """The bytes that each device may take."""
+        if self.size != OVERSIZED or self.way == NVCC:
+            return None
+        return WORKLOADS[self.program][self.size].mebibytes // OVERSIZE * MIB
+
     def settings(self, hardware: Hardware) -> dict[str, str]:
         values: dict[str, object] = {"BENCH_GPUS": min(self.devices, hardware.gpus)}
         prefix = "BENCH" if self.way.startswith(HAND) else "GPUPART"
@@ -49,10 +57,12 @@ class Case(NamedTuple):
             values[f"{prefix}_SLICE_SMS"] = SLICE_SMS
         if self.way in ("always", "never", TRACE):
             values["GPUPART_SPLIT"] = "always" if self.way == TRACE else self.way
+        if self.memory_limit:
+            values["GPUPART_MEMORY_LIMIT"] = self.memory_limit
         return {name: str(value) for name, value in values.items()}
 
     def mebibytes(self, hardware: Hardware) -> int:
         """The most that it takes on one GPU: gpupart may need full replicas."""
-        whole = self.way.startswith(HAND) or self.way == "never"
+        whole = self.way.startswith(HAND) or self.way == "never" or self.size == OVERSIZED
         copies = 1 if whole else -(-self.devices // hardware.gpus)
         return WORKLOADS[self.program][self.size].mebibytes * copies + CONTEXT_MEBIBYTES

@@ -14,11 +14,30 @@ from bench.batch import Job, Outcome, run_batch
 from bench.cases import ALONE, TRACE, Case
 from bench.hardware import free_host_mebibytes
 from bench.results import Measurement, Results
-from bench.targets import STENCILS, judge, timed_targets
-from bench.workloads import BASELINES, HOST_BOUND, LAUNCH_COST, SIZES, WORKLOADS
+from bench.targets import OVERSIZED_CASES, STENCILS, judge, timed_targets
+from bench.workloads import (
+    BASELINES,
+    HOST_BOUND,
+    IRREGULAR,
+    LAUNCH_COST,
+    ONE_SOURCE,
+    SIZES,
+    WORKLOADS,
+    with_size,
+)
 from support.runs import execute, require
 
-GROUPS = ("hand", "host", "applications", "one", "auto", "memory", "planning", "projection")
+GROUPS = (
+    "hand",
+    "host",
+    "applications",
+    "one",
+    "auto",
+    IRREGULAR,
+    "memory",
+    "planning",
+    "projection",
+)
 MOST_RUNS = 3  # Times the repeats, for a case whose spread leaves a verdict open.
 
 
@@ -67,8 +86,14 @@ def single_runs(results: Results, choice: Choice, timed: Sequence[Case]) -> list
         programs = [program for program in BASELINES if program in choice.programs]
         traced = [Case(program, "large", TRACE, n) for program in programs for n in counts]
         traced += [Case("jacobi", "large", TRACE, n) for n in (1, most)]
+    shown = []  # These are timed for the tables, and no target needs their spread.
+    if IRREGULAR in choice.groups:
+        split = [Case(p, s, "auto", most) for s in (IRREGULAR, ONE_SOURCE) for p in with_size(s)]
+        counted += filter(choice.takes, (*split, *OVERSIZED_CASES))
+        shown = [case for case in split if choice.takes(case) and case not in timed]
     references = [c.reference for c in (*timed, *counted) if c.reference not in timed]
-    return [*dict.fromkeys([*(Run(c, True) for c in counted), *map(Run, references + traced)])]
+    uncounted = references + traced + shown
+    return [*dict.fromkeys([*(Run(c, True) for c in counted), *map(Run, uncounted)])]
 
 
 def batches(runs: Iterable[Run], results: Results, jobs: int) -> Iterator[list[Run]]:

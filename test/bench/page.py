@@ -6,13 +6,22 @@ from bench import projection, tables
 from bench.plot import scaling_plot
 from bench.results import Results
 from bench.targets import judge
+from bench.workloads import IRREGULAR, ONE_SOURCE, OVERSIZED
 from support.runs import require
 
 NAMED_MISSES = 4  # Of each target.
 
 
+def irregular_section(results: Results) -> str:
+    """It names its hardware, since these programs can be measured apart from the others."""
+    verdicts = [v for v in judge(results) if v.target.group == IRREGULAR]
+    parts = [f"Hardware: {results.hardware.describe()}. Times are in ms a step.\n"]
+    parts += [tables.irregular(results), tables.targets(verdicts), tables.misses(verdicts)]
+    return "\n".join(filter(None, parts))
+
+
 def sections(results: Results) -> dict[str, str]:
-    verdicts = judge(results)
+    verdicts = [v for v in judge(results) if v.target.group != IRREGULAR]
     runs = [m.runs for case, m in results.cases.items() if case.way == "auto" and m.runs]
     counts = " to ".join(map(str, sorted({min(runs, default=0), max(runs, default=0)})))
     host_us = projection.host_time(results)
@@ -43,16 +52,20 @@ def with_section(text: str, name: str, body: str, page: Path) -> str:
     return f"{before}{begin}\n\n{body}\n{end}{after}"
 
 
-def write_compile_times(tables_text: str, page: Path) -> None:
-    text = with_section(page.read_text(encoding="utf-8"), "compile times", tables_text, page)
+def write_section(name: str, body: str, page: Path) -> None:
+    text = with_section(page.read_text(encoding="utf-8"), name, body, page)
     page.write_text(text, encoding="utf-8")
 
 
 def write_page(results: Results, page: Path) -> None:
     require(not results.errors(), "some cases of that run failed: --report lists them")
     text = page.read_text(encoding="utf-8")
-    for name, body in sections(results).items():
-        text = with_section(text, name, body, page)
-    plot = scaling_plot(results, projection.project(results))
+    sizes = {case.size for case in results.cases}
+    if IRREGULAR in sizes:
+        text = with_section(text, IRREGULAR, irregular_section(results), page)
+    if sizes - {IRREGULAR, ONE_SOURCE, OVERSIZED}:
+        for name, body in sections(results).items():
+            text = with_section(text, name, body, page)
+        plot = scaling_plot(results, projection.project(results))
+        page.with_name("scaling.svg").write_text(plot, encoding="utf-8")
     page.write_text(text, encoding="utf-8")
-    page.with_name("scaling.svg").write_text(plot, encoding="utf-8")

@@ -12,12 +12,12 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import build, compile_times, hardware, projection, tables
+from bench import build, compile_times, hardware, projection, tables, traffic
 from bench.measure import GROUPS, Choice, measure
-from bench.page import write_compile_times, write_page
+from bench.page import write_page, write_section
 from bench.results import Results
 from bench.targets import judge
-from bench.workloads import PROGRAMS, SIZES
+from bench.workloads import IRREGULAR, LAUNCH_COST, PROGRAMS, SIZES, with_size
 from support.runs import require, run_main
 
 
@@ -36,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", choices=["build", "run"])
     add("--folder", type=Path, default=folder, help="of the programs (build/bench)")
+    add("--toolchain", type=Path, default=build.ROOT / "build", help="gpupart's build (build)")
     add("--arch", default="native", help="of the GPUs, as for nvcc's -arch (native)")
     add("--output", type=Path, help="the folder for results.json and results.md (--folder)")
     for name, known in (("targets", GROUPS), ("programs", PROGRAMS), ("sizes", SIZES)):
@@ -46,12 +47,20 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=positive, default=len(os.sched_getaffinity(0)), help="processes at once")
     add("--report", type=Path, metavar="JSON", help="only print the tables of an earlier run")
     add("--page", type=Path, metavar="JSON", help="only write a run into docs/performance.md")
-    add = parser.add_argument_group("compile times, which need no GPU").add_argument
+    add = parser.add_argument_group("compile times and traffic, which need no GPU").add_argument
+    add("--traffic", action="store_true", help="only count irregular programs' simulated bytes")
     add("--compile", type=Path, nargs="*", metavar="CU", help="only time compiles (of own inputs)")
     add("--flags", default="-O2 -arch=sm_90", help="for both compilers (--flags='%(default)s')")
-    add("--compiler", type=Path, default=build.ROOT / "build/bin/gpupart-nvcc", help="to time")
-    add("--into", type=Path, metavar="PAGE", help="also write the tables into docs/builds.md")
+    add("--compiler", type=Path, default=build.ROOT / "build/bin/gpupart-nvcc", help="to use")
+    add("--into", type=Path, metavar="PAGE", help="also write the tables into this page")
     return parser.parse_args()
+
+
+def needed_programs(options: argparse.Namespace) -> list[str]:
+    if set(options.targets) == {IRREGULAR}:
+        return [program for program in with_size(IRREGULAR) if program in options.programs]
+    # Jacobi is the projection's calibration.
+    return sorted({"jacobi", LAUNCH_COST, *options.programs})
 
 
 def save(results: Results, folder: Path) -> str:
@@ -88,14 +97,20 @@ def main() -> None:
         text = compile_times.measure(sources, options.compiler, flags, options.repeats)
         print(text, end="")
         if options.into:
-            write_compile_times(text, options.into)
+            write_section("compile times", text, options.into)
+        return
+    if options.traffic:
+        folder = options.folder.resolve() / "moving"
+        text = traffic.measure(options.programs, options.compiler, folder, options.jobs)
+        print(text, end="")
+        if options.into:
+            write_section("traffic", text, options.into)
         return
     folder = options.folder.resolve()
     machine = None if options.only == "build" else hardware.detect()
     if options.only != "run":
         jobs = int(os.environ.get("GPUPART_JOBS", options.jobs))
-        programs = sorted({"jacobi", *options.programs})  # The projection's calibration.
-        build.build(folder, build.ROOT / "build", options.arch, programs, jobs)
+        build.build(folder, options.toolchain, options.arch, needed_programs(options), jobs)
     if not machine:
         return
     output = options.output or folder

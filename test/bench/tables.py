@@ -5,8 +5,18 @@ from collections.abc import Iterable, Sequence
 from bench import projection
 from bench.cases import ALONE, NVCC, Case
 from bench.results import STEADY, WHOLE, Results, Spread
-from bench.targets import Verdict, best, hand_written
-from bench.workloads import BASELINES, HOST_BOUND, MIB, PROGRAMS, SIZES
+from bench.targets import Verdict, best, hand_written, irregular_loops, percent_at_home
+from bench.workloads import (
+    BASELINES,
+    HOST_BOUND,
+    IRREGULAR,
+    IRREGULAR_BASELINES,
+    MIB,
+    ONE_SOURCE,
+    PROGRAMS,
+    SIZES,
+    with_size,
+)
 
 NONE = "-"
 
@@ -85,6 +95,41 @@ def against_hand(results: Results, counts: Sequence[int]) -> str:
     return table(header, [*rows, row("jacobi", HOST_BOUND, counts[-1])])
 
 
+def mechanisms(results: Results, case: Case) -> list[str]:
+    stats, at_home = results.stats(case), percent_at_home(results, case)
+    if not stats or at_home is None:
+        return [NONE] * 4
+    counts = [str(stats.get(key, NONE)) for key in ("inspections", "view_launches")]
+    return [f"{at_home:.0f}%", *counts, traffic(results, case)[1]]
+
+
+def irregular(results: Results) -> str:
+    most = results.hardware.device_counts[-1]
+
+    def row(case: Case, loop: str) -> list[str]:
+        name = f"`{case.program} {' '.join(map(str, case.arguments))}`"
+        whole, own = results.time(case.reference, loop), results.time(case, loop)
+        hand = None
+        if case.program in IRREGULAR_BASELINES:
+            hand = best(results, hand_written(case.program, case.size, most), loop)
+        return [
+            name if loop == STEADY else f"{name}, {loop}",
+            *map(with_spread, (whole, own, hand)),
+            f"{whole.median / own.median:.2f}" if whole and own else NONE,
+            *mechanisms(results, case),
+        ]
+
+    header = ["Program", "nvcc, one GPU", f"`auto` on {most}", "By hand", "Speed against nvcc"]
+    header += ["Launches at home", "Inspections", "Launches through the view", "Peak MiB"]
+    rows = [
+        row(Case(program, size, "auto", most), loop)
+        for size in (IRREGULAR, ONE_SOURCE)
+        for program in with_size(size)
+        for loop in irregular_loops(program).values()
+    ]
+    return table(header, rows)
+
+
 def ways(results: Results, measure: str) -> str:
     most = results.hardware.device_counts[-1]
     columns = [(NVCC, 1), (ALONE, 1), ("auto", 1)]
@@ -118,6 +163,7 @@ def projected(speed_ups: projection.SpeedUps) -> str:
 def report(results: Results, verdicts: Sequence[Verdict], speed_ups: projection.SpeedUps) -> str:
     sections = {
         "Against hand-written code": against_hand(results, results.hardware.device_counts),
+        "Irregular programs, ms a step": irregular(results),
         "Steady loop, ms a step": ways(results, STEADY),
         "Whole program, ms": ways(results, WHOLE),
         "Traffic and memory": memory(results),

@@ -3,14 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bench.cases import ALONE, HAND, NVCC, Case
+from bench.cases import ALONE, HAND, NVCC, OVERSIZE, Case
 from bench.hardware import Hardware
 from bench.results import STEADY, WHOLE, Results, Spread
-from bench.workloads import APPLICATIONS, BASELINES, HOST_BOUND, LAUNCH_COST, PROGRAMS, SIZES
+from bench.workloads import (
+    ALL_BASELINES,
+    APPLICATIONS,
+    BASELINES,
+    HOST_BOUND,
+    IRREGULAR,
+    IRREGULAR_BASELINES,
+    LAUNCH_COST,
+    OVERSIZED,
+    PROGRAMS,
+    SIZES,
+    with_size,
+)
 
 EACH_LOOP = "each loop"
 STENCILS = ("jacobi", "hotspot")
 PAGE_ROUNDING = 3 * 2 * (2 << 20)  # A page at both ends of a stencil's three arrays at most.
+TEXTBOOK_MERGES = ("basic", "tiled", "circular")
+RETAINING = ("merge", "compact", "radix_sort", "spmv", "bfs")
+INSPECTED = ("spmv", "mesh", "neighbour_list")
+OVERSIZED_CASES = [Case(program, OVERSIZED, "auto", 4) for program in with_size(OVERSIZED)]
 
 
 @dataclass(frozen=True)
@@ -39,7 +55,7 @@ class Target:
     group: str  # What --targets selects.
     name: str
     limit: float
-    unit: str  # A difference is in µs, and a ratio in ×.
+    unit: str  # A difference of times is in µs, and a ratio in ×.
     comparisons: Sequence[Comparison] = ()
 
 
@@ -72,7 +88,14 @@ class Verdict:
 
 
 def hand_written(program: str, size: str, devices: int) -> tuple[Case, ...]:
-    return tuple(Case(program, size, HAND + name, devices) for name in BASELINES[program])
+    return tuple(Case(program, size, HAND + name, devices) for name in ALL_BASELINES[program])
+
+
+def irregular_loops(program: str) -> dict[str, str]:
+    """The measures that count for an irregular program, by their subjects."""
+    if program == "merge":
+        return {f"merge, {loop}": loop for loop in TEXTBOOK_MERGES}
+    return {program: STEADY}
 
 
 def timed_targets(hardware: Hardware) -> list[Target]:
@@ -101,6 +124,10 @@ def timed_targets(hardware: Hardware) -> list[Target]:
             for p in PROGRAMS
             for s in SIZES
         ]
+
+    def irregular(program: str, rivals: tuple[Case, ...]) -> list[Comparison]:
+        case = Case(program, IRREGULAR, "auto", most)
+        return [Comparison(s, case, rivals, loop) for s, loop in irregular_loops(program).items()]
 
     bound = Case("jacobi", HOST_BOUND, "auto", most)
     launch = Case(LAUNCH_COST, "tiny", ALONE)
@@ -142,6 +169,24 @@ def timed_targets(hardware: Hardware) -> list[Target]:
         Target("auto", f"{alone}: {whole}", 1.05, "×", auto_against(WHOLE, one)),
         Target("auto", f"{better}: {steady}", 1.10, "×", auto_against(STEADY, *forced)),
         Target("auto", f"{better}: {whole}", 1.10, "×", auto_against(WHOLE, *forced)),
+        Target(
+            IRREGULAR,
+            f"Irregular on {most} {unit}s, against plain nvcc (retains 0.85 of its speed)",
+            1 / 0.85,
+            "×",
+            [c for p in RETAINING for c in irregular(p, (Case(p, IRREGULAR, NVCC),))],
+        ),
+        Target(
+            IRREGULAR,
+            f"Irregular on {most} {unit}s, against hand-written",
+            1.05,
+            "×",
+            [
+                comparison
+                for p in IRREGULAR_BASELINES
+                for comparison in irregular(p, hand_written(p, IRREGULAR, most))
+            ],
+        ),
     ]
 
 
@@ -186,6 +231,46 @@ def judge_memory(results: Results) -> Verdict:
     return Verdict(Target("memory", name, 1.15, "×"), figures)
 
 
+def inspection_steps(results: Results, case: Case) -> float | None:
+    """The mean time of an inspection, in steps. It is unknown if nothing was inspected."""
+    stats, step = results.stats(case), results.time(case, STEADY)
+    if not stats or not step or not stats.get("inspections"):
+        return None
+    return float(1000 * stats["inspection_seconds"] / stats["inspections"] / step.median)
+
+
+def percent_at_home(results: Results, case: Case) -> float | None:
+    """The launches that were not split, of all launches."""
+    stats = results.stats(case)
+    if not stats or not stats.get("kernels"):
+        return None
+    every, split = (sum(k[key] for k in stats["kernels"]) for key in ("launches", "split_launches"))
+    return float(100 * (every - split) / every)
+
+
+def judge_irregular(results: Results) -> list[Verdict]:
+    def fullness(case: Case) -> float | None:
+        stats = results.stats(case)
+        return float(max(stats["peak_device_bytes"]) / case.memory_limit) if stats else None
+
+    most = results.hardware.device_counts[-1]
+    costs = [
+        exactly(p, inspection_steps(results, Case(p, IRREGULAR, "auto", most))) for p in INSPECTED
+    ]
+    oversized = f"{OVERSIZE} times `GPUPART_MEMORY_LIMIT` on 4 devices"
+    return [
+        Verdict(Target(IRREGULAR, "An inspection, against a step", 5, "×"), costs),
+        Verdict(
+            Target(IRREGULAR, f"{oversized}: launches that stay home", 0, "%"),
+            [exactly(case.program, percent_at_home(results, case)) for case in OVERSIZED_CASES],
+        ),
+        Verdict(
+            Target(IRREGULAR, f"{oversized}: peak memory, against the limit", 1, "×"),
+            [exactly(case.program, fullness(case)) for case in OVERSIZED_CASES],
+        ),
+    ]
+
+
 def judge_planning(results: Results) -> list[Verdict]:
     times = {
         (entry["case"], entry["kernel"], entry["devices"], entry["size"]): entry["microseconds"]
@@ -222,4 +307,4 @@ def judge(results: Results) -> list[Verdict]:
         Verdict(t, [figure for c in t.comparisons for figure in compare(results, c, t.unit)])
         for t in timed_targets(results.hardware)
     ]
-    return [*timed, judge_memory(results), *judge_planning(results)]
+    return [*timed, *judge_irregular(results), judge_memory(results), *judge_planning(results)]
