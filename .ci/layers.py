@@ -38,7 +38,8 @@ FORBIDDEN = {
 # The parent's own files come after them all, unless "." gives them another place.
 STAGES = {
     "analysis": [
-        "result", "prepare", "survey", "symbolic", "unset", "footprint", "grid_stride", "explain",
+        "result", "prepare", "survey", "symbolic", "unset", "footprint", "grid_stride", "inspect",
+        "explain",
     ],
     "runtime/exec": ["base", "devices", "memory", "transfer", "planning", "tuning", "launch",
                      "graph"],

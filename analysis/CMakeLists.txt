@@ -32,6 +32,14 @@ add_library(gpupart_analysis STATIC
   grid_stride/stages.cpp
   grid_stride/strided_kernel.cpp
   grid_stride/thread_axes.cpp
+  inspect/flow.cpp
+  inspect/inspectors.cpp
+  inspect/known.cpp
+  inspect/operations.cpp
+  inspect/slice.cpp
+  inspect/statements.cpp
+  inspect/threading.cpp
+  inspect/variables.cpp
   kernel_analysis.cpp
   prepare/bit_fields.cpp
   prepare/external_functions.cpp
@@ -51,14 +59,18 @@ add_library(gpupart_analysis STATIC
   strided_loop.cpp
   survey/atomics.cpp
   survey/calls.cpp
+  survey/links.cpp
   survey/lookups.cpp
   survey/pointers.cpp
   survey/printing.cpp
   survey/reach.cpp
+  survey/recursion.cpp
+  survey/scopes.cpp
   survey/store_widths.cpp
   survey/stored.cpp
   survey/survey.cpp
   survey/volatile_accesses.cpp
+  survey/waits.cpp
   symbolic/conditions.cpp
   symbolic/coordinates.cpp
   symbolic/facts.cpp

@@ -21,6 +21,8 @@ namespace {
 constexpr Steps kernel_steps = 36'000'000;
 /// Addresses and guards get this part of the steps. The rest is left for their boxes.
 constexpr Steps locating_steps = kernel_steps / 2;
+/// A table that a loaded byte selects from is too short to be worth an inspection.
+constexpr Int few_loaded_values = 256;
 
 std::vector<AccessMap>& maps_of(Array& array, AccessKind kind) {
     constexpr std::array by_kind = {&Array::may_read, &Array::may_write, &Array::must_write,
@@ -94,6 +96,7 @@ public:
     void widen_all(const std::vector<MemoryAccess>& accesses, Cause cause) {
         footprints_.clear();
         result_.footprint = {};
+        result_.loose.clear();
         for (Array& array : result_.arrays)
             array.may_read = array.may_write = array.must_write = array.reduce = {};
         for (const MemoryAccess& access : accesses) widen_to_whole(access, cause);
@@ -137,6 +140,24 @@ private:
         Origins origins;
         origins.arrays = arrays;
         result_.widenings.push_back(make_remark(cause, verb + pointers_.describe(origins), where));
+        add_loose(arrays, kind, cause == Cause::loop_subscript || cause == Cause::unknown_offset);
+    }
+
+    /// If one widened access to an array walks, all its kinds count as walking.
+    void add_loose(const std::set<ArrayIndex>& arrays, AccessKind kind, bool walks) {
+        for (const ArrayIndex index : arrays) {
+            if (result_.arrays[index].handle || result_.arrays[index].is_rest()) continue;
+            const auto is_of_array = [index](const LooseAccess& each) {
+                return each.array == index;
+            };
+            if (llvm::none_of(result_.loose, [&](const LooseAccess& each) {
+                    return is_of_array(each) && each.kind == kind;
+                }))
+                result_.loose.push_back({index, kind, false});
+            const auto kinds = llvm::make_filter_range(result_.loose, is_of_array);
+            if (walks || llvm::any_of(kinds, [](const LooseAccess& each) { return each.walks; }))
+                for (LooseAccess& each : kinds) each.walks = true;
+        }
     }
 
     /// Adds the map of accesses that may touch any byte of an array, or any in one interval.
@@ -180,6 +201,8 @@ private:
         result_.strides_by_thread |= strides_by_thread(form.layout);
         if (const auto cause = why_wide(form, boxes))
             remark(*cause, site.kind, site.arrays, *site.instruction);
+        else if (is_merely_bounded(form, boxes))
+            add_loose(site.arrays, site.kind, /*walks=*/false);
 
         for (const ArrayIndex index : site.arrays) {
             judge_.add(index, site.kind, form, boxes, site.size);
@@ -242,10 +265,9 @@ private:
         }
     }
 
-    /// Gives a cause if a subscript is not followed, and no guard or assumption ties it to the
-    /// partition.
-    std::optional<Cause> why_wide(const AffineAccess& access, const std::vector<Box>& boxes) const {
-        const auto is_tied = [&](const std::vector<Limit>& limits) {
+    /// Whether a guard or an assumption ties a subscript to the partition.
+    bool is_tied(std::size_t subscript, const std::vector<Box>& boxes) const {
+        const auto ties = [&](const std::vector<Limit>& limits) {
             return llvm::any_of(limits, [&](const Limit& limit) {
                 return !limit.is_far() && llvm::any_of(limit.numerator.terms(), [&](TermId id) {
                     return terms_[id].varies_with_block &&
@@ -253,12 +275,32 @@ private:
                 });
             });
         };
+        return llvm::all_of(boxes, [&](const Box& box) {
+            return box.is_far_off() ||
+                   (ties(box.intervals[subscript].lower) && ties(box.intervals[subscript].upper));
+        });
+    }
+
+    /// Whether only a divisor, a mask or a narrow type bounds a loaded value in a subscript.
+    bool is_merely_bounded(const AffineAccess& access, const std::vector<Box>& boxes) const {
+        const auto is_loaded = [this](TermId id) {
+            return terms_[id].kind == TermKind::opaque && !terms_[id].bound &&
+                   !terms_[id].uniform && symbolic_.cause_of(id) == Cause::loaded_subscript;
+        };
+        const auto is_spread = [&](TermId id) {
+            return !within(terms_[id].range, -few_loaded_values, few_loaded_values) &&
+                   llvm::any_of(terms_.closure(id), is_loaded);
+        };
+        for (const auto& [i, subscript] : llvm::enumerate(access.layout.subscripts))
+            if (llvm::any_of(subscript.varying.terms(), is_spread) && !is_tied(i, boxes))
+                return true;
+        return false;
+    }
+
+    /// Gives a cause if a subscript is not followed, and is not tied to the partition.
+    std::optional<Cause> why_wide(const AffineAccess& access, const std::vector<Box>& boxes) const {
         for (std::size_t i = 0; i < access.layout.subscripts.size(); i++) {
-            if (llvm::all_of(boxes, [&](const Box& box) {
-                    return box.is_far_off() ||
-                           (is_tied(box.intervals[i].lower) && is_tied(box.intervals[i].upper));
-                }))
-                continue;
+            if (is_tied(i, boxes)) continue;
             const Polynomial& subscript = access.layout.subscripts[i].varying;
             if (terms_.is_local(subscript)) continue;
             bool is_open = llvm::any_of(boxes, [i](const Box& box) {

@@ -11,9 +11,9 @@
 
 namespace gpupart::analysis {
 
-/// Fills in all of a KernelAnalysis but its `loop`, `loop_hindrances` and `thread_cost`. `known`
-/// are the requirements that were found before the survey. The footprints lack the accesses that
-/// `leaves_out` names.
+/// Fills in all of a KernelAnalysis but its `loop`, `loop_hindrances`, `thread_cost` and
+/// `inspectors`. `known` are the requirements that were found before the survey. The footprints
+/// lack the accesses that `leaves_out` names.
 KernelAnalysis analyze_accesses(
     llvm::Function& kernel, const Options& options, Gaps gaps, std::vector<Requirement> known = {},
     llvm::function_ref<bool(const llvm::Instruction&)> leaves_out = nullptr);

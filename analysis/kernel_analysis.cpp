@@ -9,12 +9,37 @@
 #include "analysis/footprint/thread_cost.h"
 #include "analysis/grid_stride/independence.h"
 #include "analysis/grid_stride/thread_axes.h"
+#include "analysis/inspect/inspectors.h"
 #include "analysis/prepare/prepare.h"
 #include "analysis/result/carried_state.h"
 #include "analysis/strided_loop.h"
 #include "analysis/unset/unset_reads.h"
 
 namespace gpupart::analysis {
+namespace {
+
+void add_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result) {
+    find_strided_loop(kernel, options, result);
+    // The launch's check of loops in a row compares addresses, and knows only those of arguments.
+    if (result.loop && !result.loop->covering.stages.empty() &&
+        llvm::any_of(result.arrays, [](const Array& array) { return array.place.has_value(); })) {
+        result.loop_hindrances.push_back(loop_hindrance(
+            "other parts of the kernel might access its loaded pointers in another order",
+            result.loop->where, "give each loop a kernel of its own"));
+        result.loop.reset();
+    }
+    if (result.loop) {
+        assert(!has_obstacle(result.requirements) && "only a kernel that splits is covered");
+        mark_constants(result.arrays, result.loop->covering.definitions);
+        mark_constants(result.arrays, result.loop->covered->footprint.definitions);
+        if (const auto& carried = result.loop->carried)
+            mark_constants(result.arrays, carried->outer.footprint.definitions);
+        for (const FootprintFormula& stage : result.loop->covering.stages)
+            mark_constants(result.arrays, stage.definitions);
+    }
+}
+
+}  // namespace
 
 ModuleAnalysis::ModuleAnalysis(llvm::Module& module) {
     prepare_module(module, [this](const llvm::Function& kernel, llvm::Function& copy,
@@ -45,24 +70,8 @@ KernelAnalysis ModuleAnalysis::analyze(llvm::Function& kernel, const Options& op
     else if (!options.gives_verdicts || is_too_large(kernel))
         return result;
 
-    find_strided_loop(kernel, options, result);
-    // The launch's check of loops in a row compares addresses, and knows only those of arguments.
-    if (result.loop && !result.loop->covering.stages.empty() &&
-        llvm::any_of(result.arrays, [](const Array& array) { return array.place.has_value(); })) {
-        result.loop_hindrances.push_back(loop_hindrance(
-            "other parts of the kernel might access its loaded pointers in another order",
-            result.loop->where, "give each loop a kernel of its own"));
-        result.loop.reset();
-    }
-    if (result.loop) {
-        assert(!has_obstacle(result.requirements) && "only a kernel that splits is covered");
-        mark_constants(result.arrays, result.loop->covering.definitions);
-        mark_constants(result.arrays, result.loop->covered->footprint.definitions);
-        if (const auto& carried = result.loop->carried)
-            mark_constants(result.arrays, carried->outer.footprint.definitions);
-        for (const FootprintFormula& stage : result.loop->covering.stages)
-            mark_constants(result.arrays, stage.definitions);
-    }
+    if (!needs_view(result.requirements)) add_strided_loop(kernel, options, result);
+    find_inspectors(kernel, options, result);
     return result;
 }
 

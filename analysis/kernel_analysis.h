@@ -6,7 +6,7 @@
 // The module is what Clang's device side emits before any LLVM pass, with line tables and without
 // libdevice. Each folder is one stage, and uses only the stages before it:
 //
-//   result, prepare, survey, symbolic, unset, footprint, grid_stride, explain
+//   result, prepare, survey, symbolic, unset, footprint, grid_stride, inspect, explain
 //
 // The files beside this one call the stages in turn.
 #pragma once

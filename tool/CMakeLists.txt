@@ -3,6 +3,7 @@ add_subdirectory(sim)
 
 # Outside the front end, only rewrite/functions.cpp needs Clang, for its lexer.
 add_library(gpupart_tool STATIC
+  index_arrays.cpp
   stored_values.cpp
   translation.cpp
   driver/architectures.cpp
@@ -55,8 +56,11 @@ add_library(gpupart_tool STATIC
   frontend/undefined_constants.cpp
   frontend/unseen_calls.cpp
   frontend/user_source.cpp
+  frontend/view_use.cpp
+  inspector_code.cpp
   report/explain.cpp
   report/json.cpp
+  report/mechanisms.cpp
   report/remarks.cpp
   report/verdict.cpp
   rewrite/external_calls.cpp
@@ -64,7 +68,8 @@ add_library(gpupart_tool STATIC
   rewrite/functions.cpp
   rewrite/output.cpp
   rewrite/registration.cpp
-  rewrite/text.cpp)
+  rewrite/text.cpp
+  rewrite/view_code.cpp)
 target_link_libraries(gpupart_tool PUBLIC gpupart_analysis gpupart_dialect PRIVATE gpupart_common)
 set_property(SOURCE driver/installation.cpp PROPERTY COMPILE_DEFINITIONS
   GPUPART_VERSION="${PROJECT_VERSION}"

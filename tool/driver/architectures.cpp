@@ -7,6 +7,8 @@
 
 #include "analysis/result/carried_state.h"
 #include "tool/footprint_code.h"
+#include "tool/inspector_code.h"
+#include "tool/rewrite/view_code.h"
 #include "tool/thread_test.h"
 
 namespace gpupart::tool {
@@ -172,11 +174,33 @@ void unite_footprints(Kernel& kernel, const std::string& architecture, const Ker
     if (llvm::none_of(kernel.variants, same)) add_variant(kernel, twin, twins_architecture);
 }
 
+/// An inspector must mark all that the kernel accesses on whichever architecture it runs, so they
+/// are kept only if both have the same, and number their arrays alike.
+void unite_inspectors(analysis::KernelAnalysis& ours, const analysis::KernelAnalysis& theirs) {
+    const auto is_same_array = [&](const Array& a, const Array& b) {
+        return identity(a, ours.arrays) == identity(b, theirs.arrays);
+    };
+    const auto is_same_access = [](const analysis::LooseAccess& a, const analysis::LooseAccess& b) {
+        return a.array == b.array && a.kind == b.kind;
+    };
+    if (!llvm::equal(ours.arrays, theirs.arrays, is_same_array) ||
+        !llvm::equal(ours.loose, theirs.loose, is_same_access))
+        ours.loose.clear();
+    if (ours.loose.empty() || description_of_inspectors(ours) != description_of_inspectors(theirs))
+        ours.inspectors.clear();
+}
+
 void make_foreign(Kernel& kernel, const Kernel* twin, const std::string& architectures) {
     Requirement difference{Need::architectures_differ, architectures, kernel.place};
     // An obstacle on one architecture alone is all the difference that the user needs to hear of.
-    if (twin && (twin->is_foreign() || kernel.stays_home() != twin->stays_home()))
-        difference.part_of = (twin->stays_home() ? *twin : kernel).requirements.front().need;
+    if (twin && (twin->is_foreign() || kernel.stays_home() != twin->stays_home())) {
+        const auto is_obstacle = [](const Requirement& each) {
+            return !analysis::is_served(each.need);
+        };
+        const std::vector<Requirement>& list = (twin->stays_home() ? *twin : kernel).requirements;
+        if (const auto obstacle = llvm::find_if(list, is_obstacle); obstacle != list.end())
+            difference.part_of = obstacle->need;
+    }
     kernel.requirements.push_back(difference);
     kernel.whole_grid.reset();
     kernel.may_start_early = false;
@@ -198,10 +222,11 @@ void unite_kernel(Kernel& kernel, const std::string& architecture, const Kernel*
                      twins_architecture);
     }
     if (twin && !kernel.is_foreign() && !twin->is_foreign() && have_one_clone(kernel, *twin) &&
-        reduce_alike(kernel, *twin)) {
+        reduce_alike(kernel, *twin) && unite_view(kernel, *twin)) {
         kernel.may_start_early &= twin->may_start_early;
         unite_thread_axes(kernel, *twin);
         if (!have_one_loop(kernel, *twin)) kernel.analysis.loop.reset();
+        unite_inspectors(kernel.analysis, twin->analysis);
         unite_footprints(kernel, architecture, *twin, twins_architecture);
     } else if (!twin || !kernel.is_foreign()) {
         make_foreign(kernel, twin, architecture + " and " + twins_architecture);
@@ -230,6 +255,7 @@ void unite_function(DeviceFunction& function, const std::string& architecture,
 }  // namespace
 
 void unite(Translation& translation, const Translation& other) {
+    translation.has_private_addresses |= other.has_private_addresses;
     for (DeviceFunction& function : translation.functions)
         unite_function(function, translation.architecture, other);
     llvm::StringMap<const Kernel*> twins;

@@ -9,6 +9,7 @@
 #include "tool/rewrite/external_calls.h"
 #include "tool/rewrite/registration.h"
 #include "tool/rewrite/text.h"
+#include "tool/rewrite/view_code.h"
 
 namespace gpupart::tool {
 namespace {
@@ -78,7 +79,8 @@ std::string mark_for_link(const Translation& translation) {
 }  // namespace
 
 FlatText rewritten_file(const Translation& translation, const std::string& output_directory) {
-    const std::vector<Entry> entries = entries_of(translation);
+    InspectorKernels inspectors;
+    const std::vector<Entry> entries = entries_of(translation, inspectors);
     std::vector<Edit> edits = translation.launch_edits;
     for (const Entry& entry : entries) {
         llvm::append_range(edits, entry.kernel.edits);
@@ -103,15 +105,16 @@ FlatText rewritten_file(const Translation& translation, const std::string& outpu
         if (!entry.kernel.is_foreign()) add_functions(entry, functions);
     }
     add_device_functions(translation, functions);
-    out << definitions_of(std::move(functions));
+    out << definitions_of(std::move(functions)) << inspectors.definitions();
     print_lambda_declarations(out, entries);
     for (const std::string& name : hidden) out << "#pragma pop_macro(\"" << name << "\")\n";
     out << "\n" << flat.text;
 
-    if (!translation.kernels.empty() || !translation.functions.empty()) {
+    if (!translation.empty()) {
         const std::string registration =
             registration_of_functions(translation) + registration_of(entries) +
-            registration_of_variables(translation) + mark_for_link(translation);
+            registration_of_variables(translation) +
+            registration_of_private_addresses(translation) + mark_for_link(translation);
         out << "\n"
             << line_directive(1, generated_file)
             << undefine_macros_in(registration, translation.macros) << registration;

@@ -11,6 +11,7 @@
 #include "tool/rewrite/external_calls.h"
 #include "tool/rewrite/output.h"
 #include "tool/rewrite/text.h"
+#include "tool/rewrite/view_code.h"
 #include "tool/stored_values.h"
 
 namespace gpupart::tool {
@@ -88,7 +89,7 @@ void print_handles(llvm::raw_ostream& out, const Kernel& kernel, const std::stri
 }
 
 void print_registration(llvm::raw_ostream& out, const Entry& entry) {
-    const auto& [kernel, spelling, footprint, is_fallback, number] = entry;
+    const auto& [kernel, spelling, footprint, is_fallback, number, inspectors] = entry;
     const auto stub = [&types = spelling.parameter_types](const char* kind,
                                                           const std::string& name) {
         if (!types) return "(const void*)" + name;
@@ -122,6 +123,8 @@ void print_registration(llvm::raw_ostream& out, const Entry& entry) {
     out << "},\n    }, " << kernel_notes(kernel) << ");\n";
     print_stored_values(out, kernel, original);
     print_handles(out, kernel, original);
+    print_view(out, kernel, original);
+    if (!kernel.is_foreign()) print_inspection(out, kernel.analysis, inspectors, original);
     if (analysis::has_need(kernel.requirements, Need::output))
         out << "    gpupart::register_output(" << original << ");\n";
     if (kernel.may_start_early) {
@@ -285,7 +288,7 @@ std::string reason_of(const Kernel& kernel) {
     return string_literal(file_and_line(first.place) + ": " + first.message);
 }
 
-std::vector<Entry> entries_of(const Translation& translation) {
+std::vector<Entry> entries_of(const Translation& translation, InspectorKernels& inspectors) {
     std::vector<Entry> entries;
     std::map<std::string, unsigned> uses;
     for (const Kernel& kernel : translation.kernels) {
@@ -300,7 +303,11 @@ std::vector<Entry> entries_of(const Translation& translation) {
                 if (unsigned use = ++uses[footprint]; use > 1)
                     footprint += "_" + std::to_string(use);
             }
-            entries.push_back({*each, *spelling, footprint, each != &kernel, entries.size()});
+            entries.push_back({*each, *spelling, footprint, each != &kernel, entries.size(), {}});
+            if (each->stays_home()) continue;
+            for (const analysis::Inspector& inspector : each->analysis.inspectors)
+                entries.back().inspectors.push_back(
+                    inspectors.add(inspector, each->analysis.arrays, kernel.identifier));
         }
     }
     return entries;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tool/inspector_code.h"
 #include "tool/translation.h"
 
 namespace gpupart::tool {
@@ -14,9 +15,10 @@ namespace gpupart::tool {
 struct Entry {
     const Kernel& kernel;
     const KernelSpelling& spelling;
-    std::string footprint;  ///< "nullptr" for a foreign kernel.
-    bool is_fallback;       ///< It is the fallback of the next entry.
-    std::size_t number;     ///< No other entry of the file has it.
+    std::string footprint;                ///< "nullptr" for a foreign kernel.
+    bool is_fallback;                     ///< It is the fallback of the next entry.
+    std::size_t number;                   ///< No other entry of the file has it.
+    std::vector<std::string> inspectors;  ///< The name of each one's kernel.
 
     std::string covering() const { return footprint + "_covering"; }
     std::string loop_footprint() const { return footprint + "_loop"; }
@@ -31,7 +33,8 @@ struct Entry {
     bool has_thread_cost() const { return !kernel.stays_home() && kernel.analysis.thread_cost; }
 };
 
-std::vector<Entry> entries_of(const Translation& translation);
+/// Adds the entries' inspectors to `inspectors`.
+std::vector<Entry> entries_of(const Translation& translation, InspectorKernels& inspectors);
 
 /// The initialiser of a gpupart::Array.
 std::string array_description(const analysis::Array& array, const ArraySource& source);

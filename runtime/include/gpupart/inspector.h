@@ -81,15 +81,124 @@ bool register_inspector(const void* original, const Inspector& inspector);
 #ifdef __CUDACC__
 namespace inspect {
 
-/// Gives 0 outside the source. The kernel itself does not load there, or gets no defined value.
+// An inspector computes with unsigned integers, and takes a pointer for its offset in its array.
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+
 template <typename T>
-__device__ __forceinline__ T load(const Inspection::Source& source, long long offset) {
-    const char* const address = source.pointer + offset;
-    const bool is_there = offset >= source.begin &&
-                          offset <= source.end - static_cast<long long>(sizeof(T)) &&
-                          reinterpret_cast<std::size_t>(address) % sizeof(T) == 0;
-    return is_there ? *reinterpret_cast<const T*>(address) : T(0);
+__device__ __forceinline__ T least(T a, T b) {
+    return b < a ? b : a;
 }
+
+template <typename T>
+__device__ __forceinline__ T greatest(T a, T b) {
+    return a < b ? b : a;
+}
+
+__device__ __forceinline__ u32 lane() {
+    return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
+}
+
+/// Loads a value that is aligned like a `Part`. It gives 0 outside the source, where the kernel
+/// itself does not load, or gets no defined value.
+template <typename T, typename Part = T>
+__device__ __forceinline__ T load(const Inspection::Source& source, u64 offset) {
+    const i64 place = i64(offset);
+    if (place < source.begin || place > source.end - i64(sizeof(T)) ||
+        (reinterpret_cast<u64>(source.pointer) + offset) % sizeof(Part) != 0)
+        return 0;
+    const Part* const parts = reinterpret_cast<const Part*>(source.pointer + place);
+    T value = T(parts[0]);
+    for (unsigned i = 1; i < sizeof(T) / sizeof(Part); ++i)
+        value = T(value | T(parts[i]) << 8 * sizeof(Part) * i);
+    return value;
+}
+
+/// The operations that C++ leaves undefined for some operands. nvcc may make anything of those in
+/// the kernel, so the inspection fails on them.
+class Checks {
+public:
+    __device__ __forceinline__ explicit Checks(unsigned* failed) : failed_(failed) {}
+    Checks(const Checks&) = delete;
+    Checks& operator=(const Checks&) = delete;
+    __device__ __forceinline__ ~Checks() {
+        if (is_undefined_) *failed_ = 1;
+    }
+
+    // These four take the bits of signed integers.
+    template <typename T>
+    __device__ __forceinline__ T add(T a, T b) {
+        rule_out(has_top_bit((a ^ (a + b)) & (b ^ (a + b))));
+        return a + b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T subtract(T a, T b) {
+        rule_out(has_top_bit((a ^ b) & (a ^ (a - b))));
+        return a - b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T multiply(T a, T b) {
+        rule_out(high_half(a, b) != (has_top_bit(a * b) ? -1 : 0));
+        return a * b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T magnitude(T a) {
+        return has_top_bit(a) ? subtract(T(0), a) : a;
+    }
+
+    template <typename T>
+    __device__ __forceinline__ T divide(T a, T b) {
+        return rule_out(!can_divide(a, b)) ? 0 : a / b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T remainder(T a, T b) {
+        return rule_out(!can_divide(a, b)) ? 0 : a % b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T shift_left(T a, T b) {
+        return rule_out(u64(b) >= 8 * sizeof(T)) ? 0 : a << b;
+    }
+    template <typename T>
+    __device__ __forceinline__ T shift_right(T a, T b) {
+        return rule_out(u64(b) >= 8 * sizeof(T)) ? 0 : a >> b;
+    }
+    /// Reads a variable that is set on some paths only.
+    template <typename T>
+    __device__ __forceinline__ T if_set(T value, bool is_set) {
+        rule_out(!is_set);
+        return value;
+    }
+
+private:
+    template <typename T>
+    static __device__ __forceinline__ bool has_top_bit(T a) {
+        return a >> (8 * sizeof(T) - 1) != 0;
+    }
+    static __device__ __forceinline__ i32 high_half(u32 a, u32 b) {
+        return i32(i64(i32(a)) * i32(b) >> 32);
+    }
+    static __device__ __forceinline__ i64 high_half(u64 a, u64 b) {
+        return __mul64hi(i64(a), i64(b));
+    }
+    template <typename T>
+    static __device__ __forceinline__ bool can_divide(T a, T b) {
+        const bool is_signed = T(-1) < T(1);
+        return b != 0 && !(is_signed && b == T(-1) && a == T(1ULL << (8 * sizeof(T) - 1)));
+    }
+    __device__ __forceinline__ bool rule_out(bool is_undefined) {
+        is_undefined_ |= is_undefined;
+        return is_undefined;
+    }
+
+    volatile unsigned* failed_;
+    bool is_undefined_ = false;
+};
 
 /// One thread's marks in one bitmap. Those that fall in one word in a row are stored together.
 class Marks {
@@ -100,10 +209,9 @@ public:
     __device__ __forceinline__ ~Marks() { store(); }
 
     /// Marks `size` bytes at an offset from the array's pointer.
-    __device__ __forceinline__ void add(long long offset, unsigned size) {
+    __device__ __forceinline__ void add(u64 offset, unsigned size) {
         if (!bitmap_.words) return;
-        const unsigned long long first = static_cast<unsigned long long>(offset) +
-                                         static_cast<unsigned long long>(bitmap_.origin);
+        const u64 first = offset + u64(bitmap_.origin);
         const unsigned last = bit_of(first + size - 1);
         for (unsigned bit = bit_of(first); bit <= last; ++bit) {
             if (bit / 32 != word_) store();
