@@ -153,6 +153,7 @@ cudaError_t allocate_in_stream(const Call& call, void** base, std::size_t size, 
     if (result != cudaSuccess) return result;
     exec::Buffer& own = track(entry, *session, *base, size, request.padding).replica(exec::home);
     own.open_to_peers = false;
+    register_private_addresses();
     session->lanes.note_work(stream, {{own.log, true}});
     return result;
 }
@@ -165,6 +166,7 @@ cudaError_t get_symbol_address(const Call& call, const void* symbol) {
     if (session && result == cudaSuccess) {
         session->memory.addresses.find_variable(symbol);
         session->memory.mirrors.expose();
+        register_private_addresses();
     }
     return result;
 }
@@ -199,7 +201,8 @@ GPUPART_WRAP(cudaGetSymbolAddress, (void** address, const void* symbol), (addres
 // A pool that the program has made may lie on any GPU, or be shared with another process.
 GPUPART_WRAP_PER_THREAD(cudaMallocFromPoolAsync, _ptsz,
                         (void** base, size_t size, cudaMemPool_t pool, cudaStream_t stream),
-                        (base, size, pool, stream), ordered(call, stream));
+                        (base, size, pool, stream),
+                        (gpupart::register_private_addresses(), ordered(call, stream)));
 GPUPART_WRAP(cudaIpcGetMemHandle, (cudaIpcMemHandle_t * handle, void* base), (handle, base),
              step_aside(call, {Cause::shares_memory}));
 GPUPART_WRAP(cudaMemPoolExportPointer, (cudaMemPoolPtrExportData * data, void* base), (data, base),

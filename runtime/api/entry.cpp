@@ -100,7 +100,7 @@ void flush_output_at_exit() {
 int write_reports() {
     const Entry entry;
     const Session* const session = entry.session();
-    if (exec::traffic_observer && session &&
+    if (exec::traffic_observer && session && !entry.stats().has_used_view &&
         session->devices.count() == session->devices.gpu_count()) {
         exec::traffic_observer(entry.stats().peer_bytes);
     }
@@ -309,7 +309,10 @@ void Entry::note_capture(exec::ProgramStream stream, bool capturing) {
 }
 
 void Entry::enter_library() {
-    if (Session* const opened = open_session()) opened->hand_over_or_end("a library call");
+    if (Session* const opened = open_session()) {
+        if (!capturing()) opened->view.want_all_gathered();
+        opened->hand_over_or_end("a library call");
+    }
     library_call.set(true);
 }
 

@@ -48,9 +48,14 @@ struct Combine {
     Reduction reduction;
 };
 
-/// What a plan has only for memory that is shared with the host: see sharing.h.
+/// What a plan has only for memory that is shared with the host, or is used in the shared view: see
+/// sharing.h and view.h.
 struct SharedPlan {
     bool in_place = false, privately = false;
+    bool viewed = false;  ///< It is in place in the shared view.
+    /// The replica is spread, and other pages would suit the launch far better.
+    bool misplaced = false;
+    Offset guessed_bytes = 0;       ///< What loose accesses in the view are thought to cross links.
     std::vector<Transfer> returns;  ///< Copies to the one copy, after the kernels.
     /// Pages that are prefetched, pages that are prefetched and also stay where they were, and
     /// pages that are thought to lie on a GPU that uses them.

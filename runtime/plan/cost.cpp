@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/plan/view.h"
+
 namespace gpupart::plan {
 namespace {
 
@@ -160,8 +162,11 @@ Load home_load(const LaunchRequest& request, double block_time, const Boxes& box
                const Machine& machine) {
     const Usages usages = request.usages(boxes);
     Offset fetched = 0;
-    for (std::size_t i = 0; i < usages.size(); ++i)
-        fetched += stale_at_home(*request.allocations[i].ownership, usages[i]).size();
+    for (std::size_t i = 0; i < usages.size(); ++i) {
+        const BoundAllocation& allocation = request.allocations[i];
+        fetched += stale_at_home(*allocation.ownership, usages[i]).size();
+        if (allocation.pages) fetched += Nearness({usages[i]}, allocation.pages).remote;
+    }
     return {run_time(block_count(request.whole_grid()), block_time, home, machine), 1,
             fetched > 0 ? 1 : 0, fetched};
 }

@@ -1,7 +1,8 @@
 #include "runtime/plan/covering.h"
 
 #include <algorithm>
-#include <functional>
+
+#include "runtime/plan/view.h"
 
 namespace gpupart::plan {
 namespace {
@@ -18,8 +19,6 @@ bool disturbs(const Usage& a, const Usage& b) {
                });
     });
 }
-
-bool clash(const Usage& a, const Usage& b) { return disturbs(a, b) || disturbs(b, a); }
 
 /// Whether the blocks below `end` conflict with those from `begin` on.
 bool sides_conflict(const LaunchRequest& request, Axis axis, unsigned end, unsigned begin) {
@@ -55,19 +54,16 @@ LaunchRequest without_flags(const LaunchRequest& request) {
 
 }  // namespace
 
+bool conflict(const Usage& a, const Usage& b) { return disturbs(a, b) || disturbs(b, a); }
+
 bool conflict(const Usages& a, const Usages& b) {
-    return !std::equal(a.begin(), a.end(), b.begin(), std::not_fn(clash));
+    return !std::equal(a.begin(), a.end(), b.begin(),
+                       [](const Usage& x, const Usage& y) { return !conflict(x, y); });
 }
 
 bool partitions_conflict(const LaunchPlan& plan) {
     for (std::size_t i = 0; i < plan.usages.front().size(); ++i) {
-        const auto writes = [i](const auto& usages) { return usages[i].writes(); };
-        if (std::none_of(plan.usages.begin(), plan.usages.end(), writes)) continue;
-        Usage earlier;
-        for (const auto& usages : plan.usages) {
-            if (clash(usages[i], earlier)) return true;
-            earlier.add(usages[i]);
-        }
+        if (partitions_communicate(plan.usages, i)) return true;
     }
     return false;
 }

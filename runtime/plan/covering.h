@@ -14,6 +14,7 @@ namespace gpupart::plan {
 
 /// Whether one side changes bytes that the other touches, other than by a reduction that both
 /// apply.
+bool conflict(const Usage& a, const Usage& b);
 bool conflict(const Usages& a, const Usages& b);
 
 /// Whether that holds of any two of a plan's partitions.

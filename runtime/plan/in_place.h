@@ -11,6 +11,8 @@ namespace gpupart::plan {
 struct InPlacePlan {
     std::vector<Region> written;  ///< The bytes of the target that each device writes.
     Ownership after;              ///< The target's ownership afterwards.
+    /// The devices use home's replica of the target or of the source, which is spread.
+    bool target_in_view = false, source_in_view = false;
 };
 
 /// Copies `size` bytes from offset `from` of one allocation to offset `to` of another, or of the

@@ -5,6 +5,7 @@
 
 #include "runtime/plan/partition_usages.h"
 #include "runtime/plan/sharing.h"
+#include "runtime/plan/view.h"
 
 namespace gpupart::plan {
 namespace {
@@ -13,8 +14,7 @@ std::vector<Boxes> boxes_of(const LaunchRequest& request,
                             const std::vector<Partition>& partitions) {
     std::vector<Boxes> boxes;
     boxes.reserve(partitions.size());
-    for (const Partition& partition : partitions)
-        list_boxes(request.footprint, request.values(partition), boxes.emplace_back());
+    for (const Partition& partition : partitions) request.list(partition, boxes.emplace_back());
     return boxes;
 }
 
@@ -55,8 +55,8 @@ void take_fetches_apart(AllocationPlan& plan) {
     }
 }
 
-std::optional<AllocationPlan> plan_part(const LaunchRequest& request, const LaunchPlan& plan,
-                                        std::size_t index, const GpuLeaders& leaders) {
+std::optional<AllocationPlan> plan_apart(const LaunchRequest& request, const LaunchPlan& plan,
+                                         std::size_t index, const GpuLeaders& leaders) {
     const BoundAllocation& allocation = request.allocations[index];
     Region translated;
     for (const auto [container, offset, target, is_handle] : request.translated)
@@ -75,6 +75,60 @@ std::optional<AllocationPlan> plan_part(const LaunchRequest& request, const Laun
     std::optional<AllocationPlan> part = plan_allocation(*allocation.ownership, std::move(usages));
     if (part && allocation.variable && !is_written && !translated.empty())
         take_fetches_apart(*part);
+    return part;
+}
+
+std::vector<Usage> usages_of(const LaunchPlan& plan, std::size_t index) {
+    std::vector<Usage> usages;
+    usages.reserve(plan.usages.size());
+    for (const Usages& each : plan.usages) usages.push_back(each[index]);
+    return usages;
+}
+
+/// Nothing if atomic operations would meet that do not hold between the devices.
+std::optional<AllocationPlan> plan_together(const LaunchRequest& request, std::size_t index,
+                                            std::vector<Usage> usages, const GpuLeaders& leaders) {
+    const BoundAllocation& allocation = request.allocations[index];
+    if (allocation.sharing != Sharing::none) {
+        const bool atomics = request.shares_atomics && allocation.sharing == Sharing::managed;
+        return plan_shared(allocation, std::move(usages), leaders,
+                           atomics ? SharedUse::with_atomics : SharedUse::in_place, {});
+    }
+    if (!request.shares_atomics && atomics_meet(usages)) return std::nullopt;
+    return plan_in_view(allocation, usages);
+}
+
+/// Chooses between replicas and the shared view.
+std::optional<AllocationPlan> plan_part(const LaunchRequest& request, const LaunchPlan& plan,
+                                        std::size_t index, const GpuLeaders& leaders) {
+    using Use = ViewTerms::Use;
+    const BoundAllocation& allocation = request.allocations[index];
+    const Use use = allocation.view.use;
+    if (use == Use::impossible) return std::nullopt;
+    const bool signals = request.communicates && partitions_communicate(plan.usages, index);
+    if (signals &&
+        (use == Use::never || !request.shares_atomics || allocation.sharing == Sharing::mapped))
+        return std::nullopt;
+    if (use == Use::never) return plan_apart(request, plan, index, leaders);
+
+    const std::vector<Usage> usages = usages_of(plan, index);
+    bool is_near = false, misplaced = false;
+    if (allocation.pages && !allocation.view.guess) {
+        const Nearness nearness(usages, allocation.pages);
+        is_near = nearness.is_near();
+        misplaced = nearness.wants_other_pages(allocation.size);
+    }
+    const bool must = signals || use == Use::required;
+    const bool wants = use == Use::preferred || (use == Use::if_near && is_near);
+    // Partial results cost less than atomic operations on other GPUs, unless they are whole arrays.
+    const bool combines = !allocation.view.guess && atomics_meet(usages);
+    const bool together = must || (wants && !combines);
+
+    std::optional<AllocationPlan> part;
+    if (together) part = plan_together(request, index, usages, leaders);
+    if (!part && !must) part = plan_apart(request, plan, index, leaders);
+    if (!part && !together) part = plan_together(request, index, usages, leaders);
+    if (part) part->shared.misplaced = misplaced;
     return part;
 }
 
@@ -100,7 +154,13 @@ LaunchPlan footprints_of(const LaunchRequest& request, std::vector<Partition> pa
 LaunchPlan plan_home_launch(const LaunchRequest& request) {
     LaunchPlan plan = footprints_of(request, {request.whole_grid()});
     for (std::size_t i = 0; i < request.allocations.size(); ++i) {
-        plan.allocations.push_back(plan_at_home(request.allocations[i], plan.usages[home][i]));
+        const BoundAllocation& allocation = request.allocations[i];
+        AllocationPlan& part =
+            plan.allocations.emplace_back(plan_at_home(allocation, plan.usages[home][i]));
+        if (!allocation.pages) continue;
+        const Nearness nearness(usages_of(plan, i), allocation.pages);
+        part.shared.remote_bytes = nearness.remote;
+        part.shared.misplaced = nearness.wants_other_pages(allocation.size);
     }
     return plan;
 }

@@ -37,8 +37,13 @@ Launch LaunchRequest::values(const Partition& partition) const {
 
 Boxes LaunchRequest::boxes(const Partition& partition) const {
     Boxes result;
-    list_boxes(footprint, values(partition), result);
+    list(partition, result);
     return result;
+}
+
+void LaunchRequest::list(const Partition& partition, Boxes& boxes) const {
+    list_boxes(footprint, values(partition), boxes);
+    if (inspected) inspected->narrow(partition, boxes);
 }
 
 ClippedBox LaunchRequest::clip(const Box& box) const {

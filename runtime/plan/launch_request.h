@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpupart/kernel.h"
+#include "runtime/plan/inspected.h"
 #include "runtime/plan/ownership.h"
 #include "runtime/plan/usage.h"
 #include "runtime/region/box_list.h"
@@ -32,6 +33,28 @@ struct Binding {
 /// Whether the host can touch an allocation without a call, and if so, whether its pages migrate.
 enum class Sharing { none, managed, mapped };
 
+/// Whether a split launch uses an allocation in the shared view.
+struct ViewTerms {
+    /// Each use includes the cases of those before it.
+    enum class Use {
+        never,
+        if_needed,   ///< Only if replicas would not give the kernel's result.
+        if_near,     ///< Also if the devices mostly touch their own pages.
+        preferred,   ///< Also wherever that gives the kernel's result.
+        required,    ///< The launch cannot be split otherwise.
+        impossible,  ///< The same holds, but the view cannot serve it.
+    };
+
+    Use use = Use::never;
+    bool will_spread = false;
+    /// It is set if the footprints are loose, to the bytes that are thought to cross links.
+    std::optional<Offset> guess = {};
+
+    friend bool operator==(const ViewTerms& a, const ViewTerms& b) {
+        return a.use == b.use && a.will_spread == b.will_spread && a.guess == b.guess;
+    }
+};
+
 struct BoundAllocation {
     Offset size;
     const Ownership* ownership;
@@ -41,6 +64,8 @@ struct BoundAllocation {
     Offset clearance = 0;  ///< No other allocation lies this near.
     bool shared = false;   ///< The devices of a GPU share one replica, as they do of a variable.
     Sharing sharing = Sharing::none;
+    const Regions* pages = nullptr;  ///< If home's replica is spread, the bytes on each device.
+    ViewTerms view = {};
 
     bool one_copy_per_gpu() const { return variable || shared; }
 };
@@ -63,6 +88,9 @@ struct LaunchRequest {
     SmallVector<ConstantVariable, 4> constants = {};
     SmallVector<TranslatedPointer, 4> translated = {};
     std::uint64_t flags = 0;  ///< Under a covering grid, those of the StridedLoop.
+    const Inspected* inspected = nullptr;
+    bool communicates = false;    ///< See ViewNeeds.
+    bool shares_atomics = false;  ///< The kernel's atomic operations hold between the devices.
 
     Partition whole_grid() const { return {{0, 0, 0}, grid, grid, {}, {}}; }
     /// The blocks in [begin, end) along the axis.
@@ -72,6 +100,8 @@ struct LaunchRequest {
     /// What the footprint function is given.
     Launch values(const Partition& partition) const;
     Boxes boxes(const Partition& partition) const;
+    /// The same into a list whose memory is used again.
+    void list(const Partition& partition, Boxes& boxes) const;
     /// The bytes of a box of a bound array.
     ClippedBox clip(const Box& box) const;
     Usages usages(const Boxes& boxes) const;

@@ -286,8 +286,8 @@ Instructions lower_in_place(const InPlacePlan& plan, bool is_copy) {
     for (DeviceId device = 0; device < DeviceId(plan.written.size()); ++device) {
         if (plan.written[device].empty()) continue;
         list.add(Kind::copy, device);
-        list.use({0, device, true});
-        if (is_copy) list.use({1, device, false});
+        list.use({0, plan.target_in_view ? home : device, true});
+        if (is_copy) list.use({1, plan.source_in_view ? home : device, false});
     }
     return list.finish();
 }

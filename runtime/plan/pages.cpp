@@ -28,7 +28,7 @@ Offset memory_taken(Offset size) {
 Offset Pages::range_size() const { return round_up(lead + size + margin, page); }
 
 Region Pages::shared() const {
-    if (lead < page) return {};
+    if (lead == margin) return {};
     return Region::range(0, page) | Region::range(lead + round_up(size, page), range_size());
 }
 

@@ -7,15 +7,18 @@
 // margin need no memory of their own.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/region/region.h"
 
 namespace gpupart::plan {
 
 struct Pages {
-    static constexpr Offset margin = Offset(256) << 10;
+    static constexpr Offset widest_margin = Offset(256) << 10;
 
     Offset size;  ///< The size of the allocation.
     Offset page;
+    Offset margin = std::min(page, widest_margin);
     Offset lead = margin;  ///< Where its first byte lies in the range; `page` if it is aligned.
 
     Offset range_size() const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/plan/view.h"
+
 namespace gpupart::plan {
 namespace {
 
@@ -62,18 +64,6 @@ Region written_by(const Usage& usage) {
     Region bytes = usage.write;
     for (const ReducedRegion& entry : usage.reduce) bytes |= entry.region;
     return bytes;
-}
-
-bool atomics_meet(const std::vector<Usage>& usages) {
-    Region reduced;
-    for (const Usage& usage : usages) {
-        for (const ReducedRegion& entry : usage.reduce) reduced |= entry.region;
-    }
-    if (reduced.empty()) return false;
-    std::vector<Region> touched;
-    touched.reserve(usages.size());
-    for (const Usage& usage : usages) touched.push_back(usage.touched() & reduced);
-    return !in_several(touched).empty();
 }
 
 /// Home is taken to write and to reduce into all that the others do, so that it keeps every byte
@@ -204,7 +194,7 @@ std::optional<AllocationPlan> plan_shared(const BoundAllocation& allocation,
     if ((small || contested) && !allocation.variable && use == SharedUse::either) {
         if (std::optional<AllocationPlan> plan = plan_privately(allocation, usages)) return plan;
     }
-    if (contested) return std::nullopt;
+    if (contested && use != SharedUse::with_atomics) return std::nullopt;
 
     AllocationPlan plan;
     plan.shared.in_place = true;

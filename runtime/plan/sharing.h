@@ -21,7 +21,8 @@ namespace gpupart::plan {
 /// The driver moves managed memory in pieces of this size at the least.
 constexpr Offset managed_page = Offset(64) << 10;
 
-enum class SharedUse { either, in_place, privately };
+/// `with_atomics` is in place, by a kernel whose atomic operations hold between GPUs.
+enum class SharedUse { either, in_place, with_atomics, privately };
 
 /// What the pointers that the kernel loads demand of one of the launch's shared allocations.
 SharedUse demanded_use(const LaunchRequest& request, int allocation);

@@ -14,7 +14,12 @@ constexpr double page_fault = 25e-6;
 constexpr int relay_calls = 2;
 
 /// Without peer access a GPU takes each page that it touches, and the page's GPU takes it back.
-double access_time(const SharedPlan& shared, const Machine& machine) {
+double access_time(const SharedPlan& shared, int devices, const Machine& machine) {
+    // In the shared view each device has a link of its own, and those of one GPU need none.
+    if (shared.viewed) {
+        const auto bytes = double(shared.remote_bytes + shared.guessed_bytes);
+        return machine.link == Link::same_gpu ? 0 : bytes / devices / machine.link_bandwidth;
+    }
     const double remote = machine.link == Link::through_host
                               ? 2 * page_fault * double(shared.remote_pages)
                               : double(shared.remote_bytes) / machine.link_bandwidth;
@@ -34,7 +39,7 @@ std::optional<int> add_sharing(const LaunchPlan& plan, const Machine& machine, L
         load.fetch_calls += int(each.shared.moves.size() + each.shared.duplicates.size());
         load.fetched += Offset(double(each.shared.prefetched_bytes()) *
                                std::max(machine.link_bandwidth / prefetch_bandwidth, 1.0));
-        const double time = access_time(each.shared, machine);
+        const double time = access_time(each.shared, load.partitions, machine);
         load.shared_write_time += time;
         if (time <= longest) continue;
         longest = time;

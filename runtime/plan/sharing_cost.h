@@ -1,4 +1,4 @@
-// What it costs a split launch to use memory that is shared with the host.
+// What it costs a split launch to use memory that is shared with the host, or the shared view.
 #pragma once
 
 #include "runtime/plan/cost.h"

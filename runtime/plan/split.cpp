@@ -136,6 +136,17 @@ std::optional<LaunchPlan> keep_cut(const LaunchRequest& request, const GpuLeader
     return plan;
 }
 
+/// Measured footprints hold for one cut alone, and no other is likely to beat them.
+std::optional<LaunchPlan> plan_inspected_cut(const LaunchRequest& request,
+                                             const GpuLeaders& leaders) {
+    if (!request.inspected) return std::nullopt;
+    const std::vector<Partition>& partitions = request.inspected->partitions;
+    const Dim3 ours = request.grid, theirs = partitions.front().grid;
+    const bool fits = ours.x == theirs.x && ours.y == theirs.y && ours.z == theirs.z &&
+                      partitions.size() <= leaders.size();
+    return fits ? plan_split_launch(request, partitions, leaders) : std::nullopt;
+}
+
 /// Whether no two devices share a GPU.
 bool has_own_links(const GpuLeaders& leaders) {
     for (DeviceId device = 0; device < DeviceId(leaders.size()); ++device) {
@@ -153,7 +164,8 @@ std::optional<LaunchPlan> choose_split(const LaunchRequest& request, const GpuLe
                       weights};
     CutMemory blank;
     if (!memory) memory = &blank;
-    std::optional<LaunchPlan> plan = keep_cut(request, leaders, parts, *memory);
+    std::optional<LaunchPlan> plan = plan_inspected_cut(request, leaders);
+    if (!plan) plan = keep_cut(request, leaders, parts, *memory);
     if (!plan) plan = search(request, leaders, parts, *memory);
     if (!plan || !has_own_links(leaders)) return plan;
     for (std::size_t i = 0; i < request.allocations.size(); ++i) {

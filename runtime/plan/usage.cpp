@@ -6,9 +6,9 @@
 namespace gpupart::plan {
 namespace {
 
-void add_may(Region& set, const Region& more) {
+void add_may(Region& set, const Region& more, bool keeps_all = false) {
     set |= more;
-    if (set.complexity() > footprint_budget) set = set.hull();
+    if (!keeps_all && set.complexity() > footprint_budget) set = set.hull();
 }
 
 void add_must(Region& set, const Region& more) {
@@ -30,14 +30,14 @@ void Usage::add(Access access, const ClippedBox& box, Reduction reduction) {
     if (box.region.empty()) return;
     switch (access) {
     case Access::read:
-        return add_may(read, box.region);
+        return add_may(read, box.region, box.marked);
     case Access::must_write:
         if (box.exact) add_must(must_write, box.region);
         [[fallthrough]];
     case Access::write:
-        return add_may(write, box.region);
+        return add_may(write, box.region, box.marked);
     case Access::reduce:
-        return add_may(region_for(reduce, reduction), box.region);
+        return add_may(region_for(reduce, reduction), box.region, box.marked);
     }
 }
 

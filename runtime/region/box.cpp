@@ -73,7 +73,7 @@ bool same_but_for_first_span(const Box& a, const Box& b) {
         if (!same(a.spans[i], b.spans[i])) return false;
     }
     return a.offset == b.offset && a.size == b.size && a.clamp.begin == b.clamp.begin &&
-           a.clamp.end == b.clamp.end;
+           a.clamp.end == b.clamp.end && a.marked == b.marked;
 }
 
 }  // namespace
@@ -97,6 +97,8 @@ std::optional<Offset> distance_between(const Box& from, const Box& to) {
 }
 
 ClippedBox clip(const Box& box, Offset base, Offset size, Offset unit) {
+    if (box.marked)
+        return {box.marked->shifted(base).slice(0, size / unit * unit), false, false, true};
     const Offset first = base + Offset(std::clamp<Int>(box.clamp.begin, -base, size - base));
     const Offset last = base + Offset(std::clamp<Int>(box.clamp.end, -base, size - base));
     const Offset begin = round_up(first, unit), end = last / unit * unit;

@@ -5,6 +5,7 @@
 // is a superset and says so.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "gpupart/footprint.h"
@@ -21,6 +22,9 @@ struct Box {
     Int offset = 0, size = 0;
     Spans spans;
     Clamp clamp{-unbounded, unbounded};
+    /// If this is set, the box has only these of its bytes, which an inspector has marked. They
+    /// are counted from the array's pointer.
+    std::shared_ptr<const Region> marked = {};
 };
 
 /// A quick test: if it holds, a box of these parts has no byte.
@@ -49,8 +53,9 @@ inline Int extent_of(const Box& box) {
 
 struct ClippedBox {
     Region region;
-    bool exact = true;   ///< Otherwise `region` holds more than the box.
-    bool whole = false;  ///< If it holds, clipping removed nothing.
+    bool exact = true;    ///< Otherwise `region` holds more than the box.
+    bool whole = false;   ///< If it holds, clipping removed nothing.
+    bool marked = false;  ///< The region is an inspector's, and is to be kept however ragged it is.
 };
 
 /// The bytes of the box in an allocation of `size` bytes, for a pointer to its byte `base`.

@@ -6,6 +6,9 @@
 namespace gpupart::plan {
 namespace {
 
+/// The lock that all users of regions hold guards it.
+std::uint64_t layouts_made = 0;
+
 /// Adds `count` copies of a chunk, `stride` apart. If that takes one dimension too many, the
 /// shortest dimension is written out.
 void add_repeated(Chunk chunk, Offset stride, Offset count, Chunks& chunks) {
@@ -94,7 +97,7 @@ Offset Chunk::row_offset(Offset row) const {
     return result;
 }
 
-Layout::Layout(Region&& region) : region_(std::move(region)) {
+Layout::Layout(Region&& region) : region_(std::move(region)), number_(++layouts_made) {
     add_region(region_, chunks_);
     Offset packed = 0, bits = max_alignment;
     for (Chunk& chunk : chunks_) {

@@ -22,6 +22,8 @@ public:
     const Chunks& chunks() const { return chunks_; }
     Offset size() const { return region_.size(); }
     Offset rows() const { return rows_; }
+    /// Only copies of this layout have the same number.
+    std::uint64_t number() const { return number_; }
     /// The greatest power of two, up to `max_alignment`, that divides both ends of every row.
     Offset alignment() const { return alignment_; }
 
@@ -41,6 +43,7 @@ public:
 private:
     Region region_;
     Chunks chunks_;
+    std::uint64_t number_;
     Offset rows_ = 0;
     Offset alignment_ = max_alignment;
 };

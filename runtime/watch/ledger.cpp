@@ -6,6 +6,7 @@
 
 #include "runtime/exec/planning/bound_launch.h"
 #include "runtime/watch/launch_sites.h"
+#include "runtime/watch/mechanism.h"
 #include "runtime/watch/text.h"
 
 namespace gpupart::watch {
@@ -148,6 +149,14 @@ void Ledger::launch_begins(const exec::WatchedLaunch& launch) {
     for (std::size_t i = 0; i < arrays.size(); ++i) {
         const int index = launch.bound->bindings()[i].allocation;
         if (index == plan::Binding::unbound) continue;
+        const auto is_namesake = [&](const Array& other) {
+            return std::string_view(other.name) == arrays[i].name;
+        };
+        if (splitting_ && std::none_of(arrays.data(), &arrays[i], is_namesake)) {
+            const char* const mechanism =
+                mechanism_of(launch.bound->kernel(), *launch.plan, i, index);
+            ++stats_.launching->mechanisms[arrays[i].name][mechanism];
+        }
         BufferStats& buffer = buffer_of(*launch.bound->allocations()[index]);
         const auto is_this = [&](const BufferStats::Parameter& known) {
             return known.kernel == stats_.launching && known.name == arrays[i].name;

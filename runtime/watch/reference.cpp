@@ -118,7 +118,9 @@ void Reference::before_unsplit_launch() {
         const Region fresh = plan_.usages[device][index_].touched() - before.written();
         if (fresh.empty()) continue;
         fresh_ |= fresh;
-        session_.mover.fill(allocation_.kernel_replica(device), plan::Layout(fresh), 0, 1);
+        const exec::Buffer& replica =
+            allocation_.kernel_replica(plan_.allocations[index_].shared.viewed ? home : device);
+        session_.mover.fill(replica.device, replica, plan::Layout(fresh), 0, 1);
     }
     if (named_) {
         saved_.resize(allocation_.size());

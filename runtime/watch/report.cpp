@@ -6,6 +6,7 @@
 #include "runtime/exec/planning/bound_launch.h"
 #include "runtime/plan/near_data.h"
 #include "runtime/watch/launch_sites.h"
+#include "runtime/watch/mechanism.h"
 #include "runtime/watch/pictures.h"
 #include "runtime/watch/report_style.h"
 #include "runtime/watch/text.h"
@@ -191,14 +192,14 @@ void print_remarks(std::ostream& out, const KernelStats& kernel) {
 }
 
 void print_figure(std::ostream& out, const Array& array, ElementType element,
-                  const BufferStats& buffer, const ArrayView& view) {
+                  const BufferStats& buffer, const ArrayView& view, const char* mechanism) {
     const Shape& shape = view.shape;
     const char* const use = !view.written ? "read" : view.read ? "read and written" : "written";
     out << "<figure><b>" << code(array.name) << "</b> <span class=\"facts\">" << use << dot
         << dimensions(shape.columns(), shape.rows, shape.planes) << ' ' << html_text(element.name)
         << "</span>\n";
     draw_array(out, view);
-    std::vector<std::string> amounts;
+    std::vector<std::string> amounts{mechanism};
     for (const auto& [bytes, name] : {std::pair{view.halo.size(), " halo"},
                                       {view.replicated.size(), " replicated"},
                                       {view.reconciled.size(), " reconciled"},
@@ -252,8 +253,10 @@ void Report::print_sample(std::ostream& out, const exec::KernelInfo& kernel, con
         << cut_of(sample.launch.plan.partitions) << ".</p>\n<div class=\"arrays\">\n";
     for (unsigned i = 0; i < kernel.arrays.size(); ++i) {
         if (const auto view = view_of(sample.launch, i, Offset(kernel.elements[i].size))) {
-            print_figure(out, kernel.arrays[i], kernel.elements[i],
-                         *sample.buffers[sample.launch.bindings[i].allocation], *view);
+            print_figure(
+                out, kernel.arrays[i], kernel.elements[i],
+                *sample.buffers[sample.launch.bindings[i].allocation], *view,
+                mechanism_of(kernel, sample.launch.plan, i, sample.launch.bindings[i].allocation));
         }
     }
     out << "</div>\n";

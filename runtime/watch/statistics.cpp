@@ -4,6 +4,7 @@
 
 #include "runtime/common/json.h"
 #include "runtime/watch/launch_sites.h"
+#include "runtime/watch/mechanism.h"
 #include "runtime/watch/text.h"
 
 namespace gpupart::watch {
@@ -26,6 +27,11 @@ Json json_of(const KernelStats& kernel, const Causes& causes) {
                          {"split_launches", site.split_launches},
                          {"moved_bytes", site.moved_bytes}});
     }
+    Json mechanisms = Json::object();
+    for (const auto& [array, counts] : kernel.mechanisms) {
+        for (const auto& [mechanism, count] : counts)
+            mechanisms[utf8(std::string(array))][std::string(mechanism)] = count;
+    }
     return {{"name", utf8(kernel.name)},
             {"launches", kernel.launches()},
             {"split_launches", kernel.split_launches},
@@ -37,6 +43,7 @@ Json json_of(const KernelStats& kernel, const Causes& causes) {
             {"moved_bytes", kernel.moved_bytes()},
             {"caused_bytes", causes.caused_by(&kernel)},
             {"full_name", utf8(kernel.full_name)},
+            {"mechanisms", mechanisms},
             {"sites", sites}};
 }
 
@@ -104,6 +111,13 @@ void print_kernel_table(std::ostream& out, const Ledger& ledger) {
         for (const auto& [reason, count] : kernel->home_launches) {
             out << detail << count << " on one device: " << reason << '\n';
         }
+        for (const auto& [array, counts] : kernel->mechanisms) {
+            if (counts.size() == 1 && counts.count(proved_footprint) > 0) continue;
+            std::vector<std::string> uses;
+            for (const auto& [mechanism, count] : counts)
+                uses.push_back(concat(mechanism, " in ", counted(count, "launch", "launches")));
+            out << detail << "'" << array << "': " << joined(uses) << '\n';
+        }
         if (kernel->reconciled_bytes > 0)
             out << detail << kernel->reconciled_bytes << " bytes reconciled\n";
         if (kernel->reduced_bytes > 0) out << detail << kernel->reduced_bytes << " bytes reduced\n";
@@ -157,6 +171,10 @@ void print_json(std::ostream& out, const Ledger& ledger) {
               {"remote_bytes", ledger.remote_bytes()},
               {"plans", stats.plans},
               {"mirror_reads", stats.mirror_reads},
+              {"inspections", stats.inspections},
+              {"inspection_seconds", stats.inspection_seconds},
+              {"view_launches", stats.view_launches},
+              {"remapped_bytes", stats.remapped_bytes},
               {"joins", stats.joins},
               {"device_waits", stats.lane_waits}};
     const std::optional<SteadyState> steady = ledger.causes().steady_state();
@@ -192,6 +210,12 @@ void print_table(std::ostream& out, const Ledger& ledger) {
     if (ledger.prefetched_bytes() > 0) {
         out << "  " << ledger.prefetched_bytes()
             << " more bytes of managed memory prefetched from one GPU to another\n";
+    }
+    if (stats.inspections > 0)
+        out << "  " << counted(stats.inspections, "inspection", "inspections") << '\n';
+    if (stats.view_launches > 0) {
+        out << "  " << counted(stats.view_launches, "launch", "launches")
+            << " used the shared view, whose loose accesses to other GPUs are not counted\n";
     }
     if (ledger.remote_bytes() > 0)
         out << "  " << ledger.remote_bytes() << " more bytes accessed in another GPU's pages\n";

@@ -23,6 +23,7 @@ struct ObservedFootprint {
     int partition = 0;  ///< A launch's partitions are announced in order, from 0.
     /// The kernel also follows pointers that it loads, so it may read, or write too, anywhere.
     bool reads_anywhere = false, writes_anywhere = false;
+    int partitions = 1;  ///< The launch has so many.
 };
 
 /// Called on the launching thread just before the CUDA launch call that the footprint describes.

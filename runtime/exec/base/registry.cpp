@@ -119,6 +119,12 @@ bool register_view(const void* original, const ViewNeeds& needs) {
     return exec::amend(original, [&](auto& kernel) { kernel.view = needs; });
 }
 
+bool register_redirected(const void* original, std::initializer_list<RedirectedArray> arrays) {
+    return exec::amend(original, [&](auto& kernel) {
+        for (const auto& [array, slot] : arrays) kernel.redirected.emplace_back(array, slot);
+    });
+}
+
 bool register_private_addresses() { return exec::registry().private_addresses = true; }
 
 bool register_links(const void* original, std::initializer_list<LinkedAccess> accesses) {

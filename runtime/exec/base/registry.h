@@ -4,11 +4,14 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
+#include "gpupart/inspector.h"
 #include "gpupart/notes.h"
 #include "gpupart/stored.h"
 #include "gpupart/texels.h"
+#include "gpupart/view.h"
 #include "runtime/exec/base/function_ref.h"
 #include "runtime/plan/access_groups.h"
 #include "runtime/plan/passes.h"
@@ -51,6 +54,11 @@ struct KernelInfo {
     std::vector<InspectorInfo> inspectors = {};  ///< The first level comes first.
     ViewNeeds view = {};
     std::vector<LinkedAccess> links = {};
+    /// Each pair is an array and its slot. See register_redirected.
+    std::vector<std::pair<unsigned, unsigned>> redirected = {};
+
+    /// Whether it may touch memory besides its footprints.
+    bool follows_pointers() const { return view.reads_anywhere || view.writes_anywhere; }
 
     /// Has every launch keep the program's grid.
     void forget_loop() {

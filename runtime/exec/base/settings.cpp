@@ -44,8 +44,8 @@ bool within_edits(std::string_view a, std::string_view b, int edits) {
 void warn_of_misspellings() {
     constexpr std::string_view prefix = "GPUPART_";
     constexpr std::string_view settings[] = {
-        "CHECK",   "CHECK_TOLERANCE", "DEVICES",   "MEMORY_LIMIT", "OVERCOMMIT", "PEER",
-        "REORDER", "REPORT",          "SLICE_SMS", "SPLIT",        "STATS",      "TRACE"};
+        "CHECK",   "CHECK_TOLERANCE", "DEVICES",   "INSPECT", "MEMORY_LIMIT", "OVERCOMMIT", "PEER",
+        "REORDER", "REPORT",          "SLICE_SMS", "SPLIT",   "STATS",        "TRACE",      "VIEW"};
     constexpr std::size_t long_name = 8;
     for (char** entry = environ; entry && *entry; ++entry) {
         const std::string_view text = *entry;
@@ -171,6 +171,8 @@ Settings read_settings() {
     settings.memory_limit = read_size("GPUPART_MEMORY_LIMIT");
     settings.overcommit = read_switch("GPUPART_OVERCOMMIT", true);
     settings.peer_access = read_choice("GPUPART_PEER", {"off", "on"}, 1, "on or off") == 1;
+    settings.inspect = read_switch("GPUPART_INSPECT", true);
+    settings.view = read_switch("GPUPART_VIEW", true);
     settings.reorder = read_switch("GPUPART_REORDER");
     OutputFiles files;
     settings.stats = variable("GPUPART_STATS") == "-"

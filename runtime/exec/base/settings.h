@@ -16,6 +16,7 @@ struct Settings {
     SplitMode split = SplitMode::automatic;
     int slice_multiprocessors = 0;  ///< 0 for no slices.
     bool peer_access = true;
+    bool inspect = true, view = true;  ///< Inspectors and the shared view may be used.
     bool reorder = false;           ///< Floating-point sums may be added up in another fixed order.
     bool overcommit = true;         ///< Allocations may add up to more than home has.
     std::int64_t memory_limit = 0;  ///< In bytes, for each device; 0 for none.

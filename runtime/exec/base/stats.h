@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "runtime/exec/base/call_site.h"
@@ -30,6 +31,8 @@ struct KernelStats {
     std::uint64_t fetched_bytes = 0;  ///< Moved between devices so that its launches could start.
     std::uint64_t reconciled_bytes = 0, reduced_bytes = 0;  ///< Moved after its launches.
     std::map<std::string, std::uint64_t> home_launches;     ///< By the words of their reason.
+    /// For each array, how many split launches each mechanism has served.
+    std::map<std::string_view, std::map<std::string_view, std::uint64_t>> mechanisms;
     /// The key is the place that a rewritten launch names, or else the stack of calls.
     std::map<std::pair<std::string, CallSite>, SiteStats> sites;
 
@@ -52,6 +55,11 @@ public:
     std::uint64_t joins = 0;            ///< Times that a program's stream waited for the lanes.
     std::uint64_t mirror_reads = 0;     ///< Times that the host waited to read a mirror's bytes.
     std::uint64_t lane_waits = 0;       ///< Times that one lane waited for another.
+    std::uint64_t inspections = 0;
+    double inspection_seconds = 0;     ///< This leaves out the waits for earlier work and fetches.
+    std::uint64_t view_launches = 0;   ///< Split launches that used some array in the shared view.
+    std::uint64_t remapped_bytes = 0;  ///< The pages that went from one device to another.
+    bool has_used_view = false;        ///< Some traffic has gone uncounted.
 
     /// These three are kept only if there are watchers.
     std::uint64_t launch_number = 0;   ///< The number of the latest launch, from 1.

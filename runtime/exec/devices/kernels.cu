@@ -35,7 +35,8 @@ struct Place {
 
 template <typename Word, typename Visit>
 __device__ void for_each_word(const Job& job, Visit visit) {
-    const Piece piece = job.pieces[blockIdx.y];
+    Piece piece = job.pieces[job.list ? 0 : blockIdx.y];
+    if (job.list) piece.chunk = job.list[blockIdx.y];
     const plan::Chunk& chunk = piece.chunk;
     const Offset size = chunk.width * chunk.count[0] * chunk.count[1] * chunk.count[2];
     const Offset step = Offset(gridDim.x) * blockDim.x * Offset(sizeof(Word));
@@ -158,6 +159,23 @@ __global__ void combine_words(const Job job) {
     });
 }
 
+__global__ void find_edges(const EdgeJob job) {
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < job.word_count;
+         i += gridDim.x * blockDim.x) {
+        const unsigned word = job.words[i];
+        if (job.coarser) {
+            if (word != 0) atomicOr(job.coarser + i / 32, 1U << i % 32);
+            continue;
+        }
+        unsigned changes = word ^ (word << 1 | (i > 0 ? job.words[i - 1] >> 31 : 0));
+        if (changes == 0) continue;
+        unsigned place = atomicAdd(job.count, __popc(changes));
+        for (; changes != 0 && place < job.most; changes &= changes - 1)
+            job.edges[place++] = 32 * i + __ffs(int(changes)) - 1;
+        if (changes != 0) return;
+    }
+}
+
 __device__ Turns turns;
 
 __device__ std::uint64_t nanoseconds() {
@@ -224,6 +242,8 @@ const void* combine_kernel(ReduceType type) {
                                     combine_words<__half>,       combine_words<__nv_bfloat16>};
     return address_of(kernels[int(type)]);
 }
+
+const void* edge_kernel() { return address_of(find_edges); }
 
 const void* turns_kernel() { return reinterpret_cast<const void*>(count_turns); }
 

@@ -27,6 +27,8 @@ struct Job {
     static constexpr int max_pieces = 32, max_others = 7;
 
     Piece pieces[max_pieces];
+    /// If this is set, row y works on its chunk y instead, with the operands of the first piece.
+    const plan::Chunk* list = nullptr;
     Operand snapshot;  ///< What a merge compares with.
     unsigned long long* counter =
         nullptr;               ///< A merge adds the bytes that it stores, if it is set.
@@ -61,6 +63,20 @@ const void* fill_kernel(plan::Offset word_size);
 const void* merge_kernel(plan::Offset word_size);
 /// to = to op from, where from differs from the identity.
 const void* combine_kernel(ReduceType type);
+
+/// Finds where the runs of set bits in a bitmap begin and end. Its last bit must be clear.
+struct EdgeJob {
+    const unsigned* words;
+    unsigned word_count;
+    unsigned* edges;  ///< They come in any order, and only the first `most` are kept.
+    unsigned* count;  ///< It must be 0 before. If it ends above `most`, it may be too low.
+    unsigned most;
+    /// Instead of that, bit i of this bitmap is set if word i has any.
+    unsigned* coarser;
+};
+
+/// Takes an EdgeJob.
+const void* edge_kernel();
 
 /// How one thread has fared while it did nothing but read the clock. Times are in nanoseconds.
 struct Turns {

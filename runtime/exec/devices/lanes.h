@@ -55,6 +55,7 @@ struct Buffer {
     DeviceId device = home;
     bool open_to_peers = true;  ///< Whether peer access covers it, as it does cudaMalloc's memory.
     bool shared_with_host = false;      ///< It is the one copy, and its log is the host's.
+    bool spread = false;                ///< Some of its pages are the memory of other devices.
     std::unique_ptr<PagedRange> pages;  ///< Null unless it is a paged replica.
     AccessLog log;
 };

@@ -50,7 +50,7 @@ Links::~Links() {
 bool Links::can_access(DeviceId device, const Buffer& buffer) {
     const int gpu = devices_.gpu(device);
     if (gpu == devices_.gpu(buffer.device)) return true;
-    const Link& way = link(device, buffer);
+    const Link& way = link(device, buffer.device, buffer.pages != nullptr);
     return way.enabled && buffer.open_to_peers &&
            (!buffer.pages || (way.carries_pages == true && buffer.pages->grant(gpu)));
 }
@@ -61,17 +61,22 @@ bool Links::can_copy(const Buffer& to, const Buffer& from) {
         return devices_.gpu(to.device) == devices_.gpu(from.device);
     if (!to.pages && !from.pages) return true;
     if (can_access(to.device, from) && can_access(from.device, to)) return true;
-    return !link(to.device, from).enabled;
+    return !link(to.device, from.device, from.pages != nullptr).enabled;
 }
 
-/// The link between a device and a buffer on another GPU, tested for memory of the buffer's kind.
-const Links::Link& Links::link(DeviceId device, const Buffer& buffer) {
-    const int here = devices_.gpu(device), there = devices_.gpu(buffer.device);
+bool Links::connects(DeviceId a, DeviceId b, bool pages) {
+    const Link& way = link(a, b, pages);
+    return way.enabled && (!pages || way.carries_pages == true);
+}
+
+/// The link between devices on two GPUs, tested for plain memory and, if asked, for pages.
+const Links::Link& Links::link(DeviceId device, DeviceId other, bool pages) {
+    const int here = devices_.gpu(device), there = devices_.gpu(other);
     const Pair gpus = std::minmax(here, there);
     const auto [entry, is_new] = links_.try_emplace(gpus);
     Link& link = entry->second;
     if (is_new) link.enabled = enable(gpus);
-    if (link.enabled && buffer.pages && !link.carries_pages) {
+    if (link.enabled && pages && !link.carries_pages) {
         link.carries_pages = test_pages(gpus);
         // Work may be relying on an older link for plain memory, so only a new one can be closed.
         if (is_new && link.carries_pages == false) {

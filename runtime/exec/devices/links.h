@@ -31,6 +31,9 @@ public:
     /// which GPU carries it out, so with pages either both must be able to access the other's end,
     /// or the two must have no peer access at all.
     bool can_copy(const Buffer& to, const Buffer& from);
+    /// Whether the kernels of two devices can access each other's memory, and with `pages`, each
+    /// other's mappings too.
+    bool connects(DeviceId a, DeviceId b, bool pages);
 
 private:
     /// The lower GPU first.
@@ -41,7 +44,7 @@ private:
         std::optional<bool> carries_pages;  ///< Empty until that has been tested.
     };
 
-    const Link& link(DeviceId device, const Buffer& buffer);
+    const Link& link(DeviceId device, DeviceId other, bool pages);
     bool enable(Pair gpus);
     static void disable(Pair gpus);
     bool test_pages(Pair gpus);

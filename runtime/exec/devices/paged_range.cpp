@@ -94,7 +94,9 @@ bool PagedRange::map(Offset begin, const PhysicalMemory& memory, Source source) 
     const plan::Region pages = plan::Region::range(begin, end);
     mappings_.emplace(begin, end);
     backed_ |= pages;
-    if (source != Source::shared) (source == Source::own ? own_ : borrowed_) |= pages;
+    memories_.emplace(begin, memory);
+    if (source == Source::own) own_ |= pages;
+    if (source == Source::borrowed) borrowed_ |= pages;
     const bool opened = std::all_of(gpus_.begin(), gpus_.end(),
                                     [&](int to) { return set_access(begin, end, to, true); });
     if (!opened) unmap(begin);
@@ -107,6 +109,7 @@ void PagedRange::unmap(Offset begin) {
     for (plan::Region* pages : {&backed_, &own_, &borrowed_})
         *pages -= plan::Region::range(begin, end);
     mappings_.erase(begin);
+    memories_.erase(begin);
 }
 
 bool PagedRange::grant(int peer) {

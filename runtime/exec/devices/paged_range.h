@@ -2,7 +2,8 @@
 //
 // This is CUDA's virtual memory. Memory comes in *mappings* of whole pages, and can be given back
 // only as it came. Peer access does not cover mappings, so each other GPU needs a *grant*.
-// A mapping is the GPU's own memory, or is *borrowed* from the host, or is a page that many share.
+// A mapping is the GPU's own memory, or is *borrowed* from the host, or is *lent* by another
+// device, or is a page that many share.
 #pragma once
 
 #include <map>
@@ -34,7 +35,7 @@ private:
 
 class PagedRange {
 public:
-    enum class Source { own, borrowed, shared };
+    enum class Source { own, borrowed, lent, shared };
 
     using Offset = plan::Offset;
 
@@ -59,6 +60,8 @@ public:
     /// The end of each mapping, by its beginning.
     const std::map<Offset, Offset>& mappings() const { return mappings_; }
 
+    const PhysicalMemory& memory_at(Offset begin) const { return memories_.at(begin); }
+
     /// Backs whole pages, none of which is backed yet. False if CUDA refuses.
     bool map(Offset begin, const PhysicalMemory& memory, Source source);
     /// The same with new memory of the GPU's own.
@@ -81,6 +84,7 @@ private:
     Offset size_;
     plan::Region backed_, own_, borrowed_;
     std::map<Offset, Offset> mappings_;
+    std::map<Offset, PhysicalMemory> memories_;
 };
 
 }  // namespace gpupart::exec

@@ -17,7 +17,9 @@ constexpr double early_threads = 4 * wave_threads;
 }  // namespace
 
 void CloneLaunch::prepare(const BoundLaunch& launch, const plan::LaunchPlan& plan,
-                          std::size_t shared_bytes, bool starts_early) {
+                          std::size_t shared_bytes, bool starts_early,
+                          const Relocation* relocation) {
+    relocation_ = relocation;
     launch_ = &launch;
     plan_ = &plan;
     const StridedLoop& loop = launch.kernel().loop;
@@ -70,6 +72,9 @@ void CloneLaunch::set_pointers(DeviceId device) {
             variables_.variables[slot] = const_cast<void*>(launch_->pointer_on(*plan_, device, i));
         if (arrays[i].parameter >= 0) set_pointer(i, launch_->pointer_on(*plan_, device, i));
     }
+    if (!relocation_ || !relocation_->copies[device]) return;
+    for (const auto& [array, offset] : relocation_->arrays)
+        set_pointer(array, relocation_->copies[device] + offset);
 }
 
 cudaError_t CloneLaunch::launch(DeviceId device, dim3 grid, void* part) {

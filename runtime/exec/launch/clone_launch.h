@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gpupart/managed.h"
-#include "runtime/exec/planning/bound_launch.h"
+#include "runtime/exec/launch/linked_copies.h"
 
 namespace gpupart::exec {
 
@@ -15,7 +15,7 @@ public:
 
     /// Copies the arguments. The launch and its plan must last while the partitions are enqueued.
     void prepare(const BoundLaunch& launch, const plan::LaunchPlan& plan, std::size_t shared_bytes,
-                 bool starts_early);
+                 bool starts_early, const Relocation* relocation);
     /// The device's GPU must be current.
     cudaError_t enqueue(DeviceId device, const Partition& partition);
     /// `scratch` is the address of the device's scratch for passes.
@@ -30,6 +30,7 @@ private:
     Devices& devices_;
     const BoundLaunch* launch_ = nullptr;
     const plan::LaunchPlan* plan_ = nullptr;
+    const Relocation* relocation_ = nullptr;
     const void* clone_ = nullptr;
     std::size_t shared_bytes_ = 0;
     bool starts_early_ = false;

@@ -5,6 +5,7 @@
 
 #include "runtime/exec/base/lock.h"
 #include "runtime/exec/launch/shared_memory.h"
+#include "runtime/exec/launch/view_launch.h"
 #include "runtime/exec/planning/translator.h"
 #include "runtime/plan/unfinished.h"
 
@@ -32,7 +33,7 @@ bool back_replicas(const BoundLaunch& launch, const plan::LaunchPlan& plan, Allo
             const plan::Binding& binding = launch.bindings()[box.array];
             if (binding.allocation == plan::Binding::unbound) continue;
             const Allocation& allocation = *launch.allocations()[binding.allocation];
-            const DeviceId keeper = allocation.kernel_replica(device).device;
+            const DeviceId keeper = launch.replica_on(plan, device, binding.allocation).device;
             if (!allocation.storage().back_overhang(keeper, box, binding.offset)) return false;
         }
     }
@@ -47,7 +48,8 @@ bool LaunchRunner::reserve(const BoundLaunch& launch, ReadyPlan& ready) {
     if (ready.is_backed(launch, memory.accounts)) return true;
     if (ready.plan.partitions.size() > 1 && memory.allocator.crowded())
         resources_.devices.load_kernels_at_home();
-    if (!back_replicas(launch, ready.plan, memory.allocator)) return false;
+    if (!back_replicas(launch, ready.plan, memory.allocator) || !back_variables(launch, ready.plan))
+        return false;
     for (DeviceId device = 0; ready.plan.passes && device < DeviceId(ready.plan.partitions.size());
          ++device) {
         if (!scratch_.storage().back(device,
@@ -142,8 +144,11 @@ std::vector<LaunchRunner::Refusal> LaunchRunner::run_partitions(const LaunchCall
         return error;
     };
     translate_stored_pointers(launch, choice.plan->plan, resources_);
-    clone_launch_.prepare(launch, choice.plan->plan, call.shared_bytes, starts_early);
-    resources_.back_end.run(choice.plan->instructions, {operands(launch, plan), issue});
+    clone_launch_.prepare(launch, choice.plan->plan, call.shared_bytes, starts_early,
+                          choice.relocation);
+    run_in_view(launch, plan, resources_, [&] {
+        resources_.back_end.run(choice.plan->instructions, {operands(launch, plan), issue});
+    });
     return refusals;
 }
 
@@ -158,9 +163,10 @@ cudaError_t LaunchRunner::run_at_home(const LaunchCall& call, const BoundLaunch&
     // In a slice of an H100, some blocks now and then start 0.4 microseconds late. That can bring
     // out a race which the whole GPU hides.
     const bool whole_gpu = call.obstacle || choice.reason.cause == Cause::race;
-    resources_.back_end.run(choice.plan->instructions,
-                            {launch.allocations().data(), issue, call.stream, whole_gpu,
-                             &choice.plan->plan.usages[home]});
+    resources_.back_end.run(
+        choice.plan->instructions,
+        {launch.allocations().data(), issue, call.stream, whole_gpu,
+         launch.kernel().follows_pointers() ? nullptr : &choice.plan->plan.usages[home]});
     if (result == cudaSuccess) commit(launch, *choice.plan);
     return result;
 }
@@ -169,6 +175,7 @@ LaunchOutcome LaunchRunner::run_foreign(const LaunchCall& call, const Reason& re
     const auto need = [&] {
         return resources_.eviction.need_of_all("kernel '" + call.name() + "'", reason);
     };
+    resources_.view.want_all_gathered();
     if (!resources_.work.back_all(need)) return {resources_.eviction.refusal(), reason};
     return watched({call, nullptr, nullptr, reason}, [&]() -> LaunchOutcome {
         resources_.work.bring_all_home(need);
@@ -177,8 +184,9 @@ LaunchOutcome LaunchRunner::run_foreign(const LaunchCall& call, const Reason& re
 }
 
 LaunchOutcome LaunchRunner::run_unplanned(const LaunchCall& call, const Reason& reason) {
-    return watched({call, nullptr, nullptr, reason},
-                   [&]() -> LaunchOutcome { return {run_original(call), reason}; });
+    return watched({call, nullptr, nullptr, reason}, [&]() -> LaunchOutcome {
+        return {run_original(call), reason};
+    });
 }
 
 cudaError_t LaunchRunner::run_original(const LaunchCall& call) {
@@ -213,6 +221,7 @@ void LaunchRunner::commit(const BoundLaunch& launch, const ReadyPlan& ready) {
                 allocation.note_written(each.region);
         }
     }
+    if (launch.kernel().view.writes_anywhere) note_writes_anywhere(resources_);
 }
 
 // The rest of this file recovers from launches that CUDA has refused.

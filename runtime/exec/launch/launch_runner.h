@@ -37,6 +37,7 @@ struct Choice {
     const ReadyPlan* plan;
     Reason reason;  ///< Why the plan is one for home. Without a reason it is a split.
     Timing timing;
+    const Relocation* relocation = nullptr;
 };
 
 struct LaunchOutcome {

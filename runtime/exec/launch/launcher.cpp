@@ -4,13 +4,16 @@
 
 #include "runtime/exec/base/observer.h"
 #include "runtime/exec/launch/shared_memory.h"
+#include "runtime/exec/launch/view_launch.h"
+#include "runtime/exec/planning/view_terms.h"
 
 namespace gpupart::exec {
 
 LaunchOutcome Launcher::launch(const LaunchCall& call) {
     const Reason obstacle = obstacle_in_call(call);
     if (obstacle.cause == Cause::invalid) return runner_.run_unplanned(call, obstacle);
-    if (obstacle.has_effect(Effect::foreign)) return runner_.run_foreign(call, obstacle);
+    if (obstacle.has_effect(Effect::foreign) || (obstacle && call.kernel->follows_pointers()))
+        return runner_.run_foreign(call, obstacle);
     // Split, such a launch makes the host wait for the last of its kind.
     if (!obstacle && call.kernel->prints) advisor_.note_wait();
     Advisor::Record* const record =
@@ -45,6 +48,8 @@ std::optional<LaunchOutcome> Launcher::plan_and_run(const LaunchCall& call,
         return runner_.run_foreign(call, obstacle ? obstacle : reason);
     }
     const BoundLaunch& bound = *binding;  // NOLINT(bugprone-unchecked-optional-access)
+    if (!prepare_memory(bound, resources_, [&] { return call.need(bound, obstacle); }))
+        return LaunchOutcome{resources_.eviction.refusal(), {Cause::no_memory}};
     PlannedLaunch launch = planner_.footprints(bound);
     if (launch.plans->obstacle.cause == Cause::changes_stored && kernel.fallback)
         return std::nullopt;
@@ -60,7 +65,11 @@ std::optional<LaunchOutcome> Launcher::plan_and_run(const LaunchCall& call,
     const LaunchOutcome outcome = choice.plan
                                       ? runner_.run(call, bound, choice)
                                       : LaunchOutcome{resources_.eviction.refusal(), choice.reason};
-    if (!call.kernel->stored.empty())
+    if (choice.plan && outcome.result == cudaSuccess)
+        note_view_use(bound, choice.plan->plan, outcome.reason ? Services() : launch.services);
+    // Launches that skip planning lose mirrors, inspections and copies of linked structures alike.
+    if (!call.kernel->stored.empty() || !call.kernel->inspectors.empty() ||
+        !call.kernel->links.empty())
         reader_.note_launch(!outcome.reason, obstacle || (record && record->too_small));
     if (!launch.near_data) note_outcome(record, !outcome.reason);
     return outcome;
@@ -77,6 +86,7 @@ Reason Launcher::obstacle_in_call(const LaunchCall& call) const {
     if (mode_ == SplitMode::never) return {Cause::never};
     if (resources_.devices.count() == 1) return {Cause::one_device};
     if (call.obstacle) return call.obstacle;
+    if (const Reason lack = obstacle_in_view(*kernel, resources_)) return lack;
     if (!kernel->loop.clone && std::max({call.grid.x, call.grid.y, call.grid.z}) == 1)
         return {Cause::one_block};
     return {};
@@ -106,7 +116,8 @@ bool Launcher::skips_planning(const Reason& obstacle, const Advisor::Record* rec
 /// Whether the launch is a small one among splits, whose blocks should go to their data.
 bool Launcher::follows_data(const PlannedLaunch& launch, const Reason& obstacle,
                             Advisor::Record* record) {
-    if (obstacle && obstacle.cause != Cause::one_block) return false;
+    if ((obstacle && obstacle.cause != Cause::one_block) || launch.bound.kernel().view.reason)
+        return false;
     if (!obstacle) planner_.probe_for_race(launch);
     if (!planner_.is_small(launch)) return false;
     if (!record) return true;
@@ -125,6 +136,7 @@ Preference Launcher::prefer(PlannedLaunch& launch, Advisor::Record* record) {
         // Data that crowds home is spread over all devices, whatever is fastest.
         if (!resources_.memory.allocator.crowded()) devices = advisor_.devices_for(*record, launch);
     }
+    planner_.serve(launch, devices);
     if (!planner_.split(launch, devices)) return {launch.plans->obstacle, 1};
     if (!launch.costed) return {{}, devices};
     const int advised = advisor_.advise(*record, launch);
@@ -153,7 +165,8 @@ Choice Launcher::first_that_fits(const LaunchCall& call, PlannedLaunch& launch,
         if (reason) continue;
         if (record && home_is_full) record->outgrows_home = true;
         const ReadyPlan* const split = planner_.split(launch, resources_.devices.opened());
-        return {split, reason, advisor_.timing(record, launch, split->plan, true)};
+        return {split, reason, advisor_.timing(record, launch, split->plan, true),
+                linked_.find(launch.bound, int(split->plan.partitions.size()))};
     }
     return {nullptr, reason, {}};
 }
@@ -170,6 +183,14 @@ Reason Launcher::fit_split(const LaunchCall& call, PlannedLaunch& launch,
     if (const Reason obstacle = clones_.obstacle(*call.kernel, threads, call.shared_bytes))
         return obstacle;
     if (const Reason obstacle = obstacle_in_sharing(launch.bound)) return obstacle;
+
+    for (bool changed = true; changed;) {
+        if (const Reason lack = obstacle_in_view(*call.kernel, resources_)) return lack;
+        planner_.serve(launch, devices.opened());
+        const ReadyPlan* const split = planner_.split(launch, devices.opened());
+        changed = split && arrange_view(launch, split->plan, resources_);
+        if (changed) planner_.refresh(launch);
+    }
 
     // All kernels are split over all open devices, or their data would travel back and forth.
     const auto reserve = [&] {
@@ -188,6 +209,9 @@ Reason Launcher::fit_split(const LaunchCall& call, PlannedLaunch& launch,
 
 bool Launcher::fit_at_home(const LaunchCall& call, PlannedLaunch& launch,
                            const Candidate& candidate, const Reason& reason) {
+    if (resources_.stats.has_used_view &&
+        arrange_at_home(launch, planner_.at_home(launch).plan, resources_))
+        planner_.refresh(launch);
     const auto reserve = [&] {
         if (candidate.evicts) planner_.refresh(launch);
         return runner_.reserve(launch.bound, planner_.at_home(launch));

@@ -44,6 +44,7 @@ private:
     Resources& resources_;
     Planner planner_{resources_};
     MirrorReader reader_{resources_};
+    LinkedCopies linked_{resources_};
     Advisor advisor_{resources_};
     Clones clones_{resources_.devices};
     LaunchRunner runner_{resources_, clones_};

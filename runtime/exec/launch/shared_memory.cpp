@@ -25,7 +25,7 @@ Reason obstacle_in_sharing(const BoundLaunch& launch) {
 void prepare_pages(const BoundLaunch& launch, const plan::LaunchPlan& plan, Resources& resources) {
     for (std::size_t i = 0; i < plan.allocations.size(); ++i) {
         const plan::SharedPlan& shared = plan.allocations[i].shared;
-        if (!shared.in_place) continue;
+        if (!shared.in_place || shared.viewed) continue;
         Allocation* const allocation = launch.allocations()[i];
         SharedStorage& storage = *allocation->storage().shared();
         if (storage.open_to_all()) link_neighbours(resources);

@@ -172,7 +172,7 @@ Allocation* AddressMap::find_variable(const void* symbol) {
     attempt([&] { return cudaGetSymbolAddress(&base, symbol); });
     if (!base || shared_with_host(base)) return nullptr;
     devices_.check(cudaGetSymbolSize(&size, symbol));
-    auto storage = std::make_unique<VariableStorage>(symbol, base, size, devices_);
+    auto storage = std::make_unique<VariableStorage>(symbol, base, size, devices_, accounts_);
     const auto found = by_base_.try_emplace(static_cast<char*>(base), std::move(storage), symbol);
     return entry->second = &found.first->second;
 }

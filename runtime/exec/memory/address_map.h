@@ -52,6 +52,8 @@ public:
 
     /// All allocations but the variables and those that the host shares.
     std::vector<Allocation*> heap_allocations();
+    /// How many allocations have been added so far.
+    std::uint64_t added() const { return added_; }
     /// What the program has asked for, and what padding and margins would add to that at home.
     Offset allocated_bytes() const { return allocated_bytes_; }
     Offset wasted_bytes() const { return wasted_bytes_; }

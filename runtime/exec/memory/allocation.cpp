@@ -39,17 +39,38 @@ void Allocation::note_pointer(Offset offset) {
     if (place == pointers_.end() || *place != offset) pointers_.insert(place, offset);
 }
 
-/// New states keep the plans that were made for separate replicas from being found again.
 void Allocation::share_on_each_gpu(const std::vector<DeviceId>& leaders) {
     leaders_ = &leaders;
-    const bool was_home_only = home_only();
+    renew_states();
+}
+
+/// New states keep the plans that were made for other replicas or pages from being found again.
+void Allocation::renew_states() {
+    const bool was_home_only = state_ == home_only_;
     home_only_ = std::make_shared<plan::Ownership>(*home_only_);
     state_ = was_home_only ? home_only_ : std::make_shared<plan::Ownership>(*state_);
     recent_.clear();
 }
 
+std::shared_ptr<const WatchedBytes> Allocation::watch(plan::Region bytes) {
+    tell_watches({});
+    auto watched = std::make_shared<WatchedBytes>(WatchedBytes{std::move(bytes)});
+    watched_.push_back(watched);
+    return watched;
+}
+
+/// It also forgets those that have changed, or that nobody keeps.
+void Allocation::tell_watches(const plan::Region& bytes) {
+    const auto is_over = [&](const std::weak_ptr<WatchedBytes>& each) {
+        const std::shared_ptr<WatchedBytes> watched = each.lock();
+        if (watched) watched->changed = !(watched->bytes & bytes).empty();
+        return !watched || watched->changed;
+    };
+    watched_.erase(std::remove_if(watched_.begin(), watched_.end(), is_over), watched_.end());
+}
+
 std::optional<Legacy> Allocation::legacy() const {
-    if (padding() == 0 || leaders_) return std::nullopt;
+    if (padding() == 0 || leaders_ || spread_) return std::nullopt;
     return Legacy{base_, size(), padding(), largest_split, unwritten_, home_only_, recent_};
 }
 
@@ -64,8 +85,9 @@ bool Allocation::inherit(Legacy& legacy) {
 
 plan::BoundAllocation Allocation::bound() const {
     SharedStorage* const shared = storage_->shared();
-    return {size(),    state_.get(),       symbol_ != nullptr,
-            padding(), one_copy_per_gpu(), shared ? shared->sharing() : plan::Sharing::none};
+    return {size(),           state_.get(),       symbol_ != nullptr,
+            padding(),        one_copy_per_gpu(), shared ? shared->sharing() : plan::Sharing::none,
+            storage_->pages()};
 }
 
 State Allocation::intern(plan::Ownership ownership) {

@@ -26,10 +26,33 @@ struct Legacy {
     std::deque<State> recent;
 };
 
+/// Some bytes of an allocation that something else was derived from.
+struct WatchedBytes {
+    plan::Region bytes;
+    bool changed = false;
+};
+
+/// What the choice of the shared view, and of its pages, remembers of an allocation.
+struct ViewHistory {
+    /// A time step seldom launches more kernels on one array than this.
+    static constexpr unsigned lasting_demand = 64;
+
+    /// For so many more launches it is written in place, since one has needed it there.
+    unsigned demand = 0;
+    /// The launches that have wanted other pages, and how many must before they get them.
+    unsigned misfits = 0, patience = 1;
+    /// The count of its writes at the latest loose read, and how many reads have found no more.
+    std::uint64_t writes_seen = 0, quiet_reads = 0;
+    bool written_by_kernel = false;
+};
+
 class Allocation {
 public:
     /// `symbol` is null unless this is a __device__ or __constant__ variable.
     Allocation(std::unique_ptr<Storage> storage, const void* symbol);
+    Allocation(const Allocation&) = delete;
+    Allocation& operator=(const Allocation&) = delete;
+    ~Allocation() { tell_watches(plan::Region::range(0, size())); }
 
     char* base() const { return base_; }
     Offset size() const { return storage_->size; }
@@ -60,7 +83,9 @@ public:
     plan::BoundAllocation bound() const;
     const State& state() const { return state_; }
     /// Whether home alone holds every byte, as it would without gpupart.
-    bool home_only() const { return state_ == home_only_; }
+    bool home_only() const { return state_ == home_only_ && !spread_; }
+    /// Whether some pages of home's replica are the memory of other devices.
+    bool is_spread() const { return spread_; }
     /// A recent state that equals the ownership, or a new one.
     State intern(plan::Ownership ownership);
 
@@ -79,13 +104,18 @@ public:
     /// Notes that a copy or a memset has written these bytes, on devices that hold them afterwards.
     void note_copied(const plan::Region& bytes) {
         mirror.forget(bytes);
+        if (!watched_.empty()) tell_watches(bytes);
         ++writes;
     }
     /// Notes that a planned launch may have written these bytes, in any replica.
     void note_written(const plan::Region& bytes) {
         note_copied(bytes);
         translations.forget(bytes);
+        view.written_by_kernel = true;
     }
+    /// The result is marked as changed once one of those two notes any of the bytes, or the
+    /// allocation is freed.
+    std::shared_ptr<const WatchedBytes> watch(plan::Region bytes);
 
     /// The segments of its ownership that have been planned over since a launch was last split.
     std::size_t effort = 0;
@@ -93,6 +123,7 @@ public:
     std::uint64_t last_split = 0;  ///< The number of the latest large split under `auto` to use it.
     std::uint64_t writes = 0;      ///< It grows whenever a planned launch writes the allocation.
     std::uint64_t number = 0;      ///< A later allocation of the program's has a higher one.
+    ViewHistory view;
     Mirror mirror;
     Translations translations;
     CallSite site;  ///< Where it was allocated, which is known only for sparse or shared storage.
@@ -100,12 +131,17 @@ public:
 private:
     friend class Ownerships;
 
+    void renew_states();
+    void tell_watches(const plan::Region& bytes);
+
     std::unique_ptr<Storage> storage_;
     char* base_;
     const void* symbol_;
     const std::vector<DeviceId>* leaders_ = nullptr;
     std::vector<Offset> pointers_;  ///< The offsets of the noted pointers, sorted.
     Pin pins_;
+    std::vector<std::weak_ptr<WatchedBytes>> watched_;
+    bool spread_ = false;
     State unwritten_, home_only_, state_;
     std::deque<State> recent_;
     std::uint64_t last_trip_ = 0;

@@ -5,6 +5,8 @@
 #include "runtime/exec/base/errors.h"
 #include "runtime/exec/memory/whole_storage.h"
 
+#include "runtime/exec/base/registry.h"
+
 namespace gpupart::exec {
 namespace {
 
@@ -19,12 +21,14 @@ constexpr Offset spare_one_in = 512, least_spare = Offset(64) << 10;
 }  // namespace
 
 bool Allocator::pages(Offset size) {
-    if (size < least_paged || paging == Paging::none || devices_.count() == 1 ||
-        settings_.split == SplitMode::never) {
+    if ((size < least_paged && !any_kernel_may_use_view()) || paging == Paging::none ||
+        devices_.count() == 1 || settings_.split == SplitMode::never) {
         return false;
     }
     if (is_temporary(size)) return false;
     if (pool_.page < 0) pool_.page = PagedRange::page_size(devices_.possible_gpus());
+    // Smaller pages are worth their cost only to the shared view.
+    if (size < std::min(least_paged, 2 * pool_.page)) return false;
     // Asking takes longer than allocating, so it is repeated only when the answer matters.
     const bool ample =
         gpu_capacity_ > 0 && size < home_capacity() / 4 - addresses_.allocated_bytes();

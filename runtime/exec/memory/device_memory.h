@@ -26,6 +26,7 @@ public:
     char* allocate(DeviceId device, Offset size);
     void release(DeviceId device, char* address, Offset size);
 
+    Offset limit() const { return limit_; }
     Offset used(DeviceId device) const { return used_[device]; }
     bool within_limit(DeviceId device, Offset more) const {
         return limit_ == 0 || more <= limit_ - used_[device];

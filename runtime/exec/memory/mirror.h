@@ -70,6 +70,11 @@ public:
     /// write managed memory after a later launch has been made, and before that runs.
     void forget_managed() { managed_forgotten_ = clock_; }
 
+    /// A time for `all_writes_seen_since`.
+    std::uint64_t now() { return ++clock_; }
+    /// Whether all work since then has told the allocations which of their bytes it may write.
+    bool all_writes_seen_since(std::uint64_t time) const { return time > writable_forgotten_; }
+
 private:
     friend class Mirror;
 

@@ -25,6 +25,14 @@ public:
     }
     /// Makes home the only holder of every byte, whether or not it has fetched anything.
     void set_home_only(Allocation& allocation) { set(allocation, allocation.home_only_); }
+    /// Must be called when the pages of home's replica have moved. One that is spread is not as it
+    /// would be without gpupart, whoever holds its bytes.
+    void note_remapped(Allocation& allocation) {
+        allocation.spread_ = allocation.storage().pages() != nullptr;
+        allocation.renew_states();
+        allocation.home_only() ? forget(allocation) : void(others_.insert(&allocation));
+    }
+
     void forget(Allocation& allocation) { others_.erase(&allocation); }
 
     bool all_home_only() const { return others_.empty(); }

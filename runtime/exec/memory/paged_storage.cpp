@@ -6,12 +6,13 @@
 
 #include "runtime/exec/memory/left_behind.h"
 
+#include "runtime/exec/base/registry.h"
+
 namespace gpupart::exec {
 namespace {
 
 using plan::Region;
 
-constexpr Offset margin = plan::Pages::margin;
 /// Each mapping takes time to make, but only whole ones can be given back.
 constexpr Offset largest_mapping = Offset(128) << 20;
 
@@ -22,7 +23,7 @@ Offset most_borrowed() { return Offset(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PA
 
 PagedStorage::PagedStorage(std::unique_ptr<PagedRange> range, const plan::Pages& pages,
                            Devices& devices, DeviceMemory& memory, PagePool& pool)
-    : Storage(range->address() + pages.lead, pages.size, {pages.lead, margin, pages.waste()},
+    : Storage(range->address() + pages.lead, pages.size, {pages.lead, pages.margin, pages.waste()},
               devices.count()),
       devices_(devices),
       memory_(memory),
@@ -31,6 +32,7 @@ PagedStorage::PagedStorage(std::unique_ptr<PagedRange> range, const plan::Pages&
 }
 
 PagedStorage::~PagedStorage() {
+    forget_lenders();
     if (replicas_[home].pages) pool_.borrowed -= replicas_[home].pages->borrowed().size();
     for (Buffer& each : replicas_) memory_.retire(each.device, std::move(each.pages));
 }
@@ -52,21 +54,64 @@ bool PagedStorage::back(DeviceId device, const Region& bytes) {
 
     const Region wanted = pages.holding(bytes) - replica.pages->backed();
     const Region margins = wanted & pages.shared(), missing = wanted - margins;
-    if (!pool_.may_borrow && !memory_.within_limit(device, missing.size()))
+    const bool is_spread = device == home && !dealt_.empty();
+    if (!is_spread && !pool_.may_borrow && !memory_.within_limit(device, missing.size()))
         return memory_.run_short(device);
     // Sets of pages are never compacted into patterns, so each segment is one solid run.
     for (const Region::Segment& run : margins.segments()) {
         if (!map_margin_page(*replica.pages, run.begin) && !map(device, run.begin, run.end))
             return memory_.run_short(device);
     }
-    const Offset step = std::max<Offset>(largest_mapping / pool_.page, 1) * pool_.page;
-    for (const Region::Segment& run : missing.segments()) {
-        for (Offset begin = run.begin; begin < run.end; begin += step) {
-            if (!map(device, begin, std::min(begin + step, run.end)))
-                return memory_.run_short(device);
+    return map_all(device, missing);
+}
+
+/// Backs pages of a replica, each with the memory of the device that is to give it.
+bool PagedStorage::map_all(DeviceId device, const Region& pages) {
+    // Data goes from replicas to the view a mapping at a time, and is in both meanwhile.
+    const Offset largest = memory_.limit() > 0 && any_kernel_may_use_view()
+                               ? std::min(largest_mapping, memory_.limit() / 16)
+                               : largest_mapping;
+    const Offset step = std::max<Offset>(largest / pool_.page, 1) * pool_.page;
+    const auto take_from = [&](DeviceId keeper, const Region& part) {
+        for (const Region::Segment& run : part.segments()) {
+            for (Offset begin = run.begin; begin < run.end; begin += step) {
+                const Offset end = std::min(begin + step, run.end);
+                if (!(keeper == device ? map(device, begin, end) : lend(keeper, begin, end)))
+                    return memory_.run_short(keeper);
+            }
         }
+        return true;
+    };
+    if (device != home || dealt_.empty()) return take_from(device, pages);
+    for (DeviceId keeper = 0; keeper < DeviceId(dealt_.size()); ++keeper) {
+        if (!take_from(keeper, pages & dealt_[keeper])) return false;
     }
     return true;
+}
+
+bool PagedStorage::lend(DeviceId lender, Offset begin, Offset end) {
+    if (!memory_.within_limit(lender, end - begin)) return false;
+    const auto memory = PhysicalMemory::on_gpu(devices_.gpu(lender), end - begin);
+    if (!memory || !replicas_[home].pages->map(begin, *memory, PagedRange::Source::lent))
+        return false;
+    memory_.count(lender, end - begin);
+    lenders_[begin] = lender;
+    return true;
+}
+
+void PagedStorage::unmap(DeviceId device, Offset begin) {
+    PagedRange& range = *replicas_[device].pages;
+    const Offset end = range.mappings().at(begin);
+    if (device == home && lenders_.count(begin) > 0)
+        memory_.count_release(lenders_.extract(begin).mapped(), end - begin);
+    memory_.count_release(device, range.own().slice(begin, end).size());
+    pool_.borrowed -= range.borrowed().slice(begin, end).size();
+    range.unmap(begin);
+}
+
+void PagedStorage::forget_lenders() {
+    for (const auto& [begin, lender] : std::exchange(lenders_, {}))
+        memory_.count_release(lender, replicas_[home].pages->mappings().at(begin) - begin);
 }
 
 bool PagedStorage::map(DeviceId device, Offset begin, Offset end) {
@@ -100,6 +145,7 @@ bool PagedStorage::back_kernel(DeviceId device, const plan::Usage& usage, bool s
 
 /// A margin is backed along with the byte next to it.
 bool PagedStorage::back_overhang(DeviceId device, const plan::Box& box, Offset offset) {
+    const Offset margin = surroundings.after;
     const Region touched = plan::clip(box, offset + margin, size + 2 * margin).region;
     return touched.empty() ||
            ((touched.begin() >= margin || back(device, Region::range(0, 1))) &&
@@ -116,9 +162,7 @@ Region PagedStorage::release(DeviceId device, const Region& needed) {
         const Offset edge = begin == 0 ? 0 : size - 1;
         if (!(needed & (bytes.empty() ? Region::range(edge, edge + 1) : bytes)).empty()) continue;
         dropped |= bytes;
-        memory_.count_release(device, range->own().slice(begin, end).size());
-        pool_.borrowed -= range->borrowed().slice(begin, end).size();
-        range->unmap(begin);
+        unmap(device, begin);
     }
     return dropped;
 }
@@ -126,7 +170,7 @@ Region PagedStorage::release(DeviceId device, const Region& needed) {
 std::vector<Storage::Portion> PagedStorage::portions(DeviceId device) {
     const PagedRange* const range = replicas_[device].pages.get();
     std::vector<Portion> all;
-    if (!range) return all;
+    if (!range || replicas_[device].spread) return all;
     for (const auto& [begin, end] : range->mappings()) {
         all.push_back(
             {pages_of(device).bytes_in(begin, end), !range->borrowed().slice(begin, end).empty()});
@@ -140,6 +184,7 @@ Offset PagedStorage::missing_at_home() const {
 }
 
 void PagedStorage::leave_behind() {
+    forget_lenders();
     memory_.count_release(home, replicas_[home].pages->own().size());
     exec::leave_behind(replicas_[home].address, std::move(replicas_[home].pages));
 }

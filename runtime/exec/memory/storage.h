@@ -18,6 +18,7 @@ namespace gpupart::exec {
 /// is a pointer into a neighbour. Replicas have this on both sides, which keeps their alignment.
 constexpr Offset padding = 512;
 
+class PagedStorage;
 class SharedStorage;
 
 class Storage {
@@ -69,6 +70,12 @@ public:
     /// The portions of a replica, if it pays to move them to another device one by one.
     virtual std::vector<Portion> portions(DeviceId /*device*/) { return {}; }
 
+    /// What all devices work on in the shared view. Only for a variable is that not home's replica.
+    virtual Buffer& viewed() { return replica(home); }
+    /// Null unless the replicas are made of pages.
+    virtual PagedStorage* paged() { return nullptr; }
+    /// The bytes whose pages lie on each device. Null unless home's replica is spread.
+    virtual const plan::Regions* pages() const { return nullptr; }
     /// Null unless the host shares home's replica.
     virtual SharedStorage* shared() { return nullptr; }
 

@@ -40,11 +40,20 @@ void WholeStorage::retire(DeviceId device) {
         memory_.retire(device, address - padding, size + 2 * padding);
 }
 
-VariableStorage::VariableStorage(const void* symbol, void* base, Offset size, Devices& devices)
+VariableStorage::VariableStorage(const void* symbol, void* base, Offset size, Devices& devices,
+                                 DeviceMemory& memory)
     : Storage(static_cast<char*>(base), size, {}, devices.count()),
       symbol_(symbol),
-      devices_(devices) {
+      devices_(devices),
+      memory_(memory) {
     for (Buffer& each : replicas_) each.open_to_peers = false;
+}
+
+VariableStorage::~VariableStorage() { memory_.retire(home, copy_.address, size); }
+
+bool VariableStorage::back_copy() {
+    if (!copy_.address) copy_.address = memory_.allocate(home, size);
+    return copy_.address != nullptr;
 }
 
 bool VariableStorage::back(DeviceId device, const plan::Region& /*bytes*/) {

@@ -31,14 +31,22 @@ private:
 /// A __device__ or __constant__ variable, of which each GPU has one copy for all its devices.
 class VariableStorage final : public Storage {
 public:
-    VariableStorage(const void* symbol, void* base, Offset size, Devices& devices);
+    VariableStorage(const void* symbol, void* base, Offset size, Devices& devices,
+                    DeviceMemory& memory);
+    ~VariableStorage() override;
 
     Buffer& replica(DeviceId device) override { return replicas_[devices_.leader(device)]; }
     bool back(DeviceId device, const plan::Region& bytes) override;
+    /// Other GPUs cannot access a variable, so a launch in the view works on a copy at home.
+    Buffer& viewed() override { return copy_; }
+    /// Gets the memory for that copy. False if home has too little.
+    bool back_copy();
 
 private:
     const void* symbol_;
     Devices& devices_;
+    DeviceMemory& memory_;
+    Buffer copy_;
 };
 
 }  // namespace gpupart::exec

@@ -80,9 +80,20 @@ plan::LaunchRequest BoundLaunch::request() const {
     return request;
 }
 
-plan::LaunchRequest BoundLaunch::request_for(const plan::LaunchPlan& plan) const {
+plan::LaunchRequest BoundLaunch::request(const Services& services) const {
+    plan::LaunchRequest served = request();
+    served.inspected = services.inspected.get();
+    served.communicates = kernel_.view.communicates;
+    served.shares_atomics = services.shares_atomics;
+    for (std::size_t i = 0; i < services.view.size(); ++i)
+        served.allocations[i].view = services.view[i];
+    return served;
+}
+
+plan::LaunchRequest BoundLaunch::request_for(const plan::LaunchPlan& plan,
+                                             const Services& services) const {
     const StridedLoop& loop = kernel_.loop;
-    plan::LaunchRequest own = request();
+    plan::LaunchRequest own = request(services);
     if (!loop.clone || kernel_.carrying) return own;
     std::optional<plan::LaunchRequest> covering = plan::covering_request(own, loop);
     const bool fits = covering &&
@@ -135,11 +146,15 @@ const void* BoundLaunch::stray_address(unsigned array) const {
 
 Buffer& BoundLaunch::replica_on(const plan::LaunchPlan& plan, DeviceId device,
                                 std::size_t allocation) const {
+    if (plan.allocations[allocation].shared.viewed)
+        return allocations_[allocation]->storage().viewed();
     return allocations_[allocation]->kernel_replica(
         plan.allocations[allocation].shared.in_place ? home : device);
 }
 
 int BoundLaunch::slot_of(unsigned array) const {
+    for (const auto& [redirected, slot] : kernel_.redirected)
+        if (redirected == array) return int(slot);
     const void* const symbol = kernel_.arrays[array].symbol;
     const int index = bindings_[array].allocation;
     if (!symbol || (index != Binding::unbound && allocations_[index]->symbol())) return -1;

@@ -48,6 +48,18 @@ struct BoundObject {
 template <typename T>
 using ShortList = plan::SmallVector<T, plan::few_arrays>;
 
+/// What serves the arrays of a split launch besides their proved footprints.
+struct Services {
+    std::shared_ptr<const plan::Inspected> inspected;
+    ShortList<plan::ViewTerms> view;  ///< Each allocation has an entry, or none has.
+    bool shares_atomics = false;      ///< See plan::LaunchRequest.
+
+    friend bool operator==(const Services& a, const Services& b) {
+        return a.inspected == b.inspected && a.view == b.view &&
+               a.shares_atomics == b.shares_atomics;
+    }
+};
+
 class BoundLaunch {
 public:
     BoundLaunch(const KernelInfo& kernel, dim3 grid, dim3 block, void** arguments,
@@ -77,8 +89,9 @@ public:
 
     /// The launch as the planner sees it, with the allocations' present ownership.
     plan::LaunchRequest request() const;
+    plan::LaunchRequest request(const Services& services) const;
     /// The same over the covering grid, if the plan is over that and is right for this launch.
-    plan::LaunchRequest request_for(const plan::LaunchPlan& plan) const;
+    plan::LaunchRequest request_for(const plan::LaunchPlan& plan, const Services& services) const;
     /// Replaces `values` by the arguments, the versions of the constants and the stored values.
     void save_values(std::vector<char>& values) const;
     /// Whether the kernel orders or subtracts pointers that replicas would place differently.

@@ -73,8 +73,17 @@ void BoundLaunch::observe(const plan::LaunchPlan& plan, DeviceId device,
     const auto is_busy = [](const Partition& each) { return plan::block_count(each) > 0; };
     const auto earlier =
         std::count_if(plan.partitions.begin(), plan.partitions.begin() + device, is_busy);
-    footprint_observer({kernel_.name, read.sorted(), write.sorted(), must_write.sorted(),
-                        reduce.sorted(), int(earlier)});
+    ObservedFootprint footprint{kernel_.name,
+                                read.sorted(),
+                                write.sorted(),
+                                must_write.sorted(),
+                                reduce.sorted(),
+                                int(earlier),
+                                kernel_.view.reads_anywhere,
+                                kernel_.view.writes_anywhere};
+    footprint.partitions =
+        int(std::count_if(plan.partitions.begin(), plan.partitions.end(), is_busy));
+    footprint_observer(footprint);
 }
 
 }  // namespace gpupart::exec

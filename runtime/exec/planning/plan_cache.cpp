@@ -18,9 +18,10 @@ constexpr std::size_t kept_one_in = 16;
 
 bool same(Dim3 a, Dim3 b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
 
-bool has_same_passes(const BoundLaunch& launch, const plan::LaunchPlan& plan) {
+bool has_same_passes(const BoundLaunch& launch, const plan::LaunchPlan& plan,
+                     const Services& services) {
     const KernelInfo& kernel = launch.kernel();
-    const plan::LaunchRequest own = launch.request();
+    const plan::LaunchRequest own = launch.request(services);
     const std::optional<plan::LaunchRequest> covering = plan::covering_request(own, kernel.loop);
     return covering &&
            plan::has_same_boxes(plan, {own, *covering, kernel.loop.axis, kernel.carrying});
@@ -85,11 +86,11 @@ bool PlanCache::same_boxes(const BoundLaunch& launch, const LaunchPlans& plans) 
     if (!plans.split) return true;
     const plan::LaunchPlan& split = plans.split->plan;
     if (!split.follows_from_boxes) return false;
-    if (split.passes) return has_same_passes(launch, split);
-    const plan::LaunchRequest request = launch.request_for(split);
+    if (split.passes) return has_same_passes(launch, split, plans.services);
+    const plan::LaunchRequest request = launch.request_for(split, plans.services);
     if (!same(request.grid, split.partitions.front().grid)) return false;
     for (std::size_t i = 0; i < split.partitions.size(); ++i) {
-        plan::list_boxes(request.footprint, request.values(split.partitions[i]), partition_boxes_);
+        request.list(split.partitions[i], partition_boxes_);
         if (partition_boxes_ != split.boxes[i]) return false;
     }
     return true;

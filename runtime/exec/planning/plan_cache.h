@@ -56,6 +56,7 @@ struct LaunchPlans {
     /// See Planner::is_small, which has not been asked if this is unset.
     std::optional<bool> is_small = {};
     Offset accessed = 0;         ///< The bytes that it reads and writes, if it is small.
+    Services services = {};      ///< Those that `split` was planned with.
     bool inputs_rest = false;    ///< As it was when `split` was chosen.
     bool split_is_near = false;  ///< `split` runs the blocks where their data is.
     int split_devices = 0;       ///< How many devices `split` was free to use.

@@ -6,6 +6,7 @@
 
 #include "runtime/exec/planning/split_choice.h"
 #include "runtime/exec/planning/translator.h"
+#include "runtime/exec/planning/view_terms.h"
 #include "runtime/plan/covering.h"
 #include "runtime/plan/near_data.h"
 #include "runtime/plan/sharing_cost.h"
@@ -184,21 +185,37 @@ ReadyPlan& Planner::at_home(const PlannedLaunch& launch) const {
     return passes ? *passes : plans.at_home(launch.bound);
 }
 
+void Planner::serve(PlannedLaunch& launch, int devices) {
+    Inspections& inspections = launch.kernel.inspections;
+    const int before = std::exchange(launch.served_devices, devices);
+    if (before != devices && !launch.bound.kernel().inspectors.empty() && !launch.plans->obstacle &&
+        !launch.near_data) {
+        const auto [inspected, has_run] =
+            inspections.find(launch.bound, launch.plans->boxes, devices, before == 0, resources_);
+        launch.services.inspected = inspected;
+        if (has_run) refresh(launch);
+    }
+    choose_view_terms(launch.bound, inspections.latest(), devices, resources_, launch.services);
+}
+
 ReadyPlan* Planner::split(const PlannedLaunch& launch, int devices) {
     LaunchPlans& plans = *launch.plans;
     if (plans.obstacle) return nullptr;
     const bool rest = launch.kernel.launches_at_rest >= launches_to_rest;
     if (std::exchange(plans.inputs_rest, rest) == rest && plans.split &&
-        plans.split_devices == devices && plans.split_is_near == launch.near_data)
+        plans.split_devices == devices && plans.split_is_near == launch.near_data &&
+        plans.services == launch.services)
         return &*plans.split;
     if (launch.costed) cost_at_home(launch);
     const plan::Machine& machine = resources_.devices.machine();
-    SplitChoice choice = choose_split(launch.bound, machine, devices, launch.kernel.cache,
-                                      plans.block_time, {launch.reorders, rest, launch.near_data});
+    SplitChoice choice =
+        choose_split(launch.bound, machine, devices, launch.kernel.cache, plans.block_time,
+                     {launch.reorders, rest, launch.near_data, launch.services});
     if (!choice.plan) {
         set_obstacle(launch, choice.obstacle);
         return nullptr;
     }
+    plans.services = launch.services;
     plans.split_devices = devices;
     plans.split_is_near = launch.near_data;
     note_size_of_split(launch, *choice.plan);
@@ -208,8 +225,10 @@ ReadyPlan* Planner::split(const PlannedLaunch& launch, int devices) {
                                              launch.bound.kernel().clone_kind, machine);
         plans.hindrance = {};
         if (const auto worst = plan::add_sharing(ready.plan, machine, plans.loads.split)) {
-            const bool mapped = ready.plan.allocations[*worst].shared.host_bytes > 0;
-            plans.hindrance = {mapped ? Cause::over_host_link : Cause::fights_over_pages,
+            const plan::SharedPlan& shared = ready.plan.allocations[*worst].shared;
+            plans.hindrance = {shared.viewed           ? Cause::remote_accesses
+                               : shared.host_bytes > 0 ? Cause::over_host_link
+                                                       : Cause::fights_over_pages,
                                {launch.bound.name_of(*worst)}};
         }
     }

@@ -6,6 +6,7 @@
 
 #include <unordered_map>
 
+#include "runtime/exec/planning/inspections.h"
 #include "runtime/exec/planning/plan_cache.h"
 #include "runtime/exec/transfer/resources.h"
 
@@ -14,6 +15,7 @@ namespace gpupart::exec {
 /// What is remembered of a kernel from one launch to the next.
 struct KernelState {
     PlanCache cache;
+    Inspections inspections;
     int revision = 0;              ///< That of the devices that the cached plans are for.
     bool short_of_memory = false;  ///< Its last split did not fit.
     bool has_raced = false;        ///< The user has been told of a race.
@@ -30,6 +32,9 @@ struct PlannedLaunch {
     bool costed;             ///< Its splits get loads, for the advisor to weigh.
     bool near_data = false;  ///< Its split runs each block where its data is: see plan/near_data.h.
     bool reorders = false;   ///< See SplitOptions.
+    Services services = {};
+    int served_devices = 0;    ///< The number of devices that the services were chosen for.
+    bool is_arranged = false;  ///< It has had its say on where the view's pages lie.
 };
 
 class Planner {
@@ -48,6 +53,8 @@ public:
     /// Fills in the load at home.
     void cost_at_home(const PlannedLaunch& launch) const;
     ReadyPlan& at_home(const PlannedLaunch& launch) const;
+    /// Chooses the services for a split over that many devices, and inspects if that is due.
+    void serve(PlannedLaunch& launch, int devices);
     /// The plan for a split over that many devices at the most. Null if there is an obstacle.
     ReadyPlan* split(const PlannedLaunch& launch, int devices);
     /// How many more bytes the devices access under the kernel's fallback, as far as is known.

@@ -36,7 +36,7 @@ bool may_add_in_fixed_order(const plan::LaunchRequest& request) {
 /// data, unless that data would have to move only once.
 SplitChoice choose_grid(const plan::LaunchRequest& own, const KernelInfo& kernel,
                         const plan::Machine& machine, int devices, PlanCache& cache,
-                        double own_block_time, SplitOptions options) {
+                        double own_block_time, const SplitOptions& options) {
     const plan::GpuLeaders leaders(machine.leaders.begin(), machine.leaders.begin() + devices);
     if (options.near_data) {
         SplitChoice choice{plan::plan_near_data(own, kernel.carrying ? nullptr : &kernel.loop,
@@ -83,6 +83,18 @@ SplitChoice choose_grid(const plan::LaunchRequest& own, const KernelInfo& kernel
     return covered(std::move(plan));
 }
 
+/// Why there is no plan for a kernel that needs the view.
+Reason reason_in_view(const BoundLaunch& launch) {
+    const KernelInfo& kernel = launch.kernel();
+    if (kernel.view.reason) {
+        return {Cause::needs_view,
+                {kernel.view.reason, "the GPUs cannot share one of its arrays in that way"}};
+    }
+    for (const Array& array : kernel.arrays)
+        if (array.is_volatile) return {Cause::signals, {array.name}};
+    return {Cause::mixed_atomics};
+}
+
 }  // namespace
 
 std::optional<plan::LaunchPlan> fixed_passes_at_home(const BoundLaunch& launch) {
@@ -99,16 +111,18 @@ Reason reason_of(const plan::Race& race, const KernelInfo& kernel) {
 }
 
 SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int devices,
-                         PlanCache& cache, double own_block_time, SplitOptions options) {
+                         PlanCache& cache, double own_block_time, const SplitOptions& options) {
     const KernelInfo& kernel = launch.kernel();
-    const plan::LaunchRequest own = launch.request();
+    const plan::LaunchRequest own = launch.request(options.services);
     SplitChoice choice = choose_grid(own, kernel, machine, devices, cache, own_block_time, options);
+    if (choice.obstacle.cause == Cause::mixed_atomics && (own.communicates || kernel.view.reason))
+        choice.obstacle = reason_in_view(launch);
     if (!choice.plan) return choice;
     // Each pass has all the blocks, and iterations that meet have already ruled passes out.
     for (std::size_t i = 0; !choice.plan->passes && i < kernel.arrays.size(); ++i) {
         const int allocation = own.arrays[i].allocation;
         if (kernel.arrays[i].is_volatile && allocation != plan::Binding::unbound &&
-            plan::partitions_meet(*choice.plan, allocation))
+            !own.communicates && plan::partitions_meet(*choice.plan, allocation))
             return {std::nullopt, {Cause::signals, {kernel.arrays[i].name}}};
     }
     if (const auto race = plan::find_race(own, kernel.groups, *choice.plan))

@@ -34,6 +34,7 @@ bool Eviction::fit_at_home(Reserve reserve, FunctionRef<Need()> need) {
     if (fit(reserve)) return true;
     if (devices_.fault() != cudaSuccess) return false;
     const Unrepeatable has_waited_for_all;
+    if (view_.spread_all() && fit(reserve)) return true;
     memory_.pool.may_borrow = true;
     const bool borrowed = reserve();
     memory_.pool.may_borrow = false;

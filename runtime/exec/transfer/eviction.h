@@ -3,8 +3,8 @@
 // First all devices *reclaim*: they give back scratch space, and all memory that holds no value or
 // only one that another device has too. If that is not enough, the device that ran short moves what
 // it holds beyond its equal share of each allocation to the others. Both steps change ownership,
-// and wait for all work. Work that must run at home and still does not fit borrows the host's
-// memory.
+// and wait for all work. Work that must run at home and still does not fit gets the pages of
+// other devices through the shared view, or else borrows the host's memory.
 #pragma once
 
 #include <set>
@@ -14,7 +14,7 @@
 #include "runtime/exec/memory/memory.h"
 #include "runtime/exec/memory/shortage.h"
 #include "runtime/exec/transfer/back_end.h"
-#include "runtime/exec/transfer/mover.h"
+#include "runtime/exec/transfer/view.h"
 
 namespace gpupart::exec {
 
@@ -24,8 +24,14 @@ class Eviction {
 public:
     using Reserve = FunctionRef<bool()>;
 
-    Eviction(Devices& devices, Lanes& lanes, Memory& memory, Mover& mover, BackEnd& back_end)
-        : devices_(devices), lanes_(lanes), memory_(memory), mover_(mover), back_end_(back_end) {}
+    Eviction(Devices& devices, Lanes& lanes, Memory& memory, Mover& mover, BackEnd& back_end,
+             View& view)
+        : devices_(devices),
+          lanes_(lanes),
+          memory_(memory),
+          mover_(mover),
+          back_end_(back_end),
+          view_(view) {}
 
     /// Whether `reserve` succeeds, at once or after eviction.
     bool fit(Reserve reserve) { return reserve() || retry(reserve); }
@@ -58,6 +64,7 @@ private:
     Memory& memory_;
     Mover& mover_;
     BackEnd& back_end_;
+    View& view_;
     std::set<std::string> said_;
 };
 

@@ -60,7 +60,8 @@ std::optional<cudaError_t> run_host_copy(Resources& resources, const HostCopy& c
     if (!allocation || !allocation->storage().sparse()) return std::nullopt;
     resources.work.simplify(*allocation);
     const bool writes = copy.kind != Kind::download;
-    if (allocation->home_only() || (!writes && !allocation->state()->distributed()))
+    if (allocation->home_only() ||
+        ((!writes || allocation->is_spread()) && !allocation->state()->distributed()))
         return std::nullopt;
     const std::optional<Rows> rows = rows_of(copy, *allocation);
     if (!rows || (copy.kind != Kind::set && !memory.addresses.is_host_memory(copy.host)))

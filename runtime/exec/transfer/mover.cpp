@@ -11,7 +11,7 @@ namespace {
 
 using plan::Layout;
 
-constexpr int scratch_kinds = 5;
+constexpr int scratch_kinds = 6;
 constexpr Offset threads_per_block = 256, max_blocks = 4096;
 /// A thread's words are moved one after another, so it gets several only if there are this many.
 constexpr Offset enough_threads = 16384, most_words_per_thread = 8;
@@ -97,7 +97,7 @@ void Mover::transfer(const std::vector<Fetch>& fetches) {
         if (!shared(fetch)) continue;
         const Operand to{fetch.to->address}, from{fetch.from->address};
         word = word_size(*fetch.bytes, to, from, word);
-        add_pieces(to, from, *fetch.bytes);
+        add_pieces(fetch.to->device, to, from, *fetch.bytes);
     }
     const DeviceId device = fetches.front().to->device;
     const bool only_rows = small_rows <= RowJob::max_rows && small_rows == Offset(pieces_.size());
@@ -162,8 +162,9 @@ Operand Mover::deliver(DeviceId to, const Buffer& from, const Layout& bytes) {
         return {incoming.address, true};
     }
     Buffer& outgoing = scratch(from.device, Scratch::outgoing);
-    lanes_.run(from.device, outgoing, true,
-               [&] { copy(from.device, {outgoing.address, true}, {from.address}, bytes); });
+    lanes_.run(from.device, outgoing, true, [&] {
+        copy(from.device, {outgoing.address, true}, {from.address}, bytes);
+    });
     lanes_.run(to, outgoing, false, [&] {
         copy_row(to, incoming.address, from.device, outgoing.address, bytes.size());
     });
@@ -191,7 +192,9 @@ void Mover::copy_rows(DeviceId to_device, Operand to, DeviceId from_device, Oper
 /// `to` lies in `receiver`.
 void Mover::send_rows(const Buffer& receiver, Operand to, const Buffer& from, const Layout& bytes) {
     if (!links_.can_copy(receiver, from)) return relay_rows(receiver.device, to, from, bytes);
-    copy_rows(receiver.device, to, from.device, {from.address}, bytes);
+    // No one GPU has all of a replica that is spread, so the copy must name none.
+    const DeviceId sender = receiver.spread || from.spread ? receiver.device : from.device;
+    copy_rows(receiver.device, to, sender, {from.address}, bytes);
 }
 
 /// Each GPU touches only its own pages. The sender's lane must have been ordered for `from`.
@@ -240,17 +243,18 @@ void Mover::copy(DeviceId device, Operand to, Operand from, const Layout& bytes)
 cudaError_t Mover::copy_by_kernel(DeviceId device, Operand to, Operand from, const Layout& bytes) {
     Job job;
     const Offset word = word_size(bytes, to, from);
-    add_pieces(to, from, bytes);
+    add_pieces(device, to, from, bytes);
     return launch_pieces(device, copy_kernel(word), word, job);
 }
 
-void Mover::fill(const Buffer& buffer, const Layout& bytes, std::uint64_t value, Offset word) {
+void Mover::fill(DeviceId device, const Buffer& buffer, const Layout& bytes, std::uint64_t value,
+                 Offset word) {
     Job job;
     const Operand to{buffer.address};
     job.value = value;
     for (; word < Offset(sizeof value); word *= 2) job.value |= job.value << (8 * word);
     const Offset widest = word_size(bytes, to, {});
-    launch(buffer.device, fill_kernel(widest), widest, job, to, {}, bytes);
+    launch(device, fill_kernel(widest), widest, job, to, {}, bytes);
 }
 
 bool Mover::launch(DeviceId device, const void* kernel, Offset word, Job& job, Operand to,
@@ -262,14 +266,17 @@ bool Mover::launch(DeviceId device, const void* kernel, Offset word, Job& job, O
         copy_rows(device, to, device, own, bytes);
         return launched;
     }
-    add_pieces(to, from, bytes);
+    add_pieces(device, to, from, bytes);
     const cudaError_t result = launch_pieces(device, kernel, word, job);
     devices_.check(result);
     return result == cudaSuccess;
 }
 
-void Mover::add_pieces(Operand to, Operand from, const Layout& bytes) {
-    for (const plan::Chunk& chunk : bytes.chunks()) pieces_.push_back({chunk, to, from});
+void Mover::add_pieces(DeviceId device, Operand to, Operand from, const Layout& bytes) {
+    const ChunkList* const list = lists_.find(device, bytes);
+    if (list) listed_.push_back({{{}, to, from}, list});
+    for (const plan::Chunk& chunk : list ? list->others : bytes.chunks())
+        pieces_.push_back({chunk, to, from});
 }
 
 cudaError_t Mover::launch_pieces(DeviceId device, const void* kernel, Offset word, Job& job) {
@@ -289,7 +296,16 @@ cudaError_t Mover::launch_pieces(DeviceId device, const void* kernel, Offset wor
         const Offset blocks = std::min((threads + block - 1) / block, max_blocks);
         result = run_kernel(device, kernel, dim3(blocks, count), dim3(block), &job);
     }
+    for (const auto& [operands, list] : listed_) {
+        job.pieces[0] = operands;
+        job.list = list->chunks;
+        const Offset block = std::min(list->longest / word, threads_per_block);
+        if (!result) result = run_kernel(device, kernel, dim3(1, list->count), dim3(block), &job);
+    }
+    job.list = nullptr;
     pieces_.clear();
+    listed_.clear();
+    lists_.trim();
     return result;
 }
 
@@ -312,6 +328,7 @@ bool Mover::reserve(DeviceId device, Scratch kind, Offset size) {
 
 void Mover::release_scratch() {
     memory_.count_eviction();
+    lists_.clear();
     for (Space& space : spaces_) {
         memory_.release(space.buffer.device, std::exchange(space.buffer.address, nullptr),
                         std::exchange(space.size, 0));

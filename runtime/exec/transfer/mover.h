@@ -17,6 +17,7 @@
 #include "runtime/exec/devices/lanes.h"
 #include "runtime/exec/devices/links.h"
 #include "runtime/exec/memory/device_memory.h"
+#include "runtime/exec/transfer/chunk_lists.h"
 #include "runtime/region/layout.h"
 
 namespace gpupart::exec {
@@ -30,7 +31,7 @@ struct Fetch {
 class Mover {
 public:
     /// Memory that a device keeps for the runtime. It grows, and its contents do not last.
-    enum class Scratch { incoming, outgoing, snapshots, relay, passes };
+    enum class Scratch { incoming, outgoing, snapshots, relay, passes, inspection };
 
     Mover(Devices& devices, Lanes& lanes, DeviceMemory& memory, Stats& stats);
     Mover(const Mover&) = delete;
@@ -40,6 +41,7 @@ public:
     /// Whether kernels on the device may touch the buffer.
     bool can_access(DeviceId device, const Buffer& buffer);
 
+    Links& links() { return links_; }
     /// Whether the sender's lane takes part in the fetch, and so has to be ordered too.
     bool involves_sender(const Fetch& fetch);
     /// Gets the least memory with which the fetch is sure to succeed. False if there is too little.
@@ -54,7 +56,7 @@ public:
     Operand deliver(DeviceId to, const Buffer& from, const plan::Layout& bytes);
 
     void copy(DeviceId device, Operand to, Operand from, const plan::Layout& bytes);
-    void fill(const Buffer& buffer, const plan::Layout& bytes, std::uint64_t value,
+    void fill(DeviceId device, const Buffer& buffer, const plan::Layout& bytes, std::uint64_t value,
               Offset word_size);
     /// Runs one of the runtime's kernels over all blocks of the layout. False if CUDA refuses,
     /// which becomes the devices' fault. If `to` is a CUDA array, `from` must have been delivered.
@@ -78,7 +80,7 @@ private:
     void transfer(const Buffer& to, const Buffer& from, const plan::Layout& bytes);
     cudaError_t copy_by_kernel(DeviceId device, Operand to, Operand from,
                                const plan::Layout& bytes);
-    void add_pieces(Operand to, Operand from, const plan::Layout& bytes);
+    void add_pieces(DeviceId device, Operand to, Operand from, const plan::Layout& bytes);
     cudaError_t launch_rows(DeviceId device, Offset word_size);
     cudaError_t launch_pieces(DeviceId device, const void* kernel, Offset word_size, Job& job);
     bool needs_packing(const Buffer& to, const Buffer& from, const plan::Layout& bytes);
@@ -95,8 +97,11 @@ private:
     Lanes& lanes_;
     DeviceMemory& memory_;
     Links links_;
+    ChunkLists lists_{devices_, memory_};
     std::vector<Space> spaces_;
     std::vector<Piece> pieces_;  ///< What the next kernel works on.
+    /// The lists that it works on besides. Each piece has only the operands for its list.
+    std::vector<std::pair<Piece, const ChunkList*>> listed_;
 };
 
 /// The widest word, up to `limit`, that is aligned throughout the layout in both operands.

@@ -12,12 +12,14 @@ struct Resources {
     /// `home_gpu` must be current. Opening it took `opening_time` seconds.
     Resources(const Settings& settings, int home_gpu, double opening_time, Stats& stats,
               const Watchers& watchers)
-        : watchers(watchers),
+        : settings(settings),
+          watchers(watchers),
           stats(stats),
           devices(settings, home_gpu, opening_time),
           memory(settings, devices, stats, watchers),
           link_timer(devices, settings.split == SplitMode::automatic) {}
 
+    const Settings& settings;
     const Watchers& watchers;
     Stats& stats;
     plan::PatternMemo pattern_memo;  ///< It speeds up the regions of all plans while it lives.
@@ -29,8 +31,9 @@ struct Resources {
     LinkTimer link_timer;
     MergeCounters merge_counters{devices, stats, watchers};
     StreamBackEnd back_end{devices, lanes, mover, merge_counters, link_timer, stats, watchers};
-    Eviction eviction{devices, lanes, memory, mover, back_end};
-    StreamWork work{lanes, memory, eviction, mover, back_end, watchers};
+    View view{settings, devices, lanes, memory, mover, back_end, stats};
+    Eviction eviction{devices, lanes, memory, mover, back_end, view};
+    StreamWork work{lanes, memory, eviction, view, mover, back_end, watchers};
 };
 
 }  // namespace gpupart::exec

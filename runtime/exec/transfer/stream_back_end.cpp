@@ -229,7 +229,7 @@ bool StreamBackEnd::enqueue(const Batch& batch, const Operands& operands) {
     const Allocation& allocation = *operands.allocations[instruction.allocation];
     const Buffer& own = allocation.replica(instruction.device);
     if (instruction.kind == Kind::fill) {
-        mover_.fill(own, *instruction.bytes, instruction.value, instruction.word);
+        mover_.fill(own.device, own, *instruction.bytes, instruction.value, instruction.word);
     } else if (instruction.kind == Kind::snapshot) {
         mover_.copy(own.device, snapshot_of(instruction), {own.address}, *instruction.bytes);
     } else if (instruction.kind == Kind::prefetch) {

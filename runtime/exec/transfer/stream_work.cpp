@@ -42,6 +42,24 @@ bool fits_pitches(const plan::Box& box) {
     return true;
 }
 
+/// Where a spread replica's bytes lie. Nothing unless it is spread, and has all that are written.
+std::optional<plan::Ownership> places_in_view(const Allocation& allocation,
+                                              const plan::Region& bytes) {
+    const plan::Regions* const pages = allocation.storage().pages();
+    if (!pages || !allocation.state()->stale(home, bytes).empty()) return std::nullopt;
+    plan::Regions places = *pages;
+    for (plan::Region& each : places) each &= allocation.state()->held_by(home);
+    return plan::Ownership().after({}, places);
+}
+
+/// Has the devices write a spread replica in place, so that home holds the result.
+void write_in_view(const Allocation& target, plan::InPlacePlan& plan) {
+    plan::Region all;
+    for (const plan::Region& each : plan.written) all |= each;
+    plan.after = target.state()->after({}, {all});
+    plan.target_in_view = true;
+}
+
 }  // namespace
 
 Touch volume(Access access, const cudaPitchedPtr& memory, cudaPos at, cudaExtent extent) {
@@ -131,21 +149,35 @@ Allocation* StreamWork::heap_allocation(const void* pointer, std::size_t size) {
 bool StreamWork::copy_in_place(const void* to, const void* from, std::size_t size) {
     Allocation* const both[] = {heap_allocation(to, size), heap_allocation(from, size)};
     Allocation *const target = both[0], *const source = both[1];
-    if (!target || !source || !source->state()->distributed()) return false;
+    if (!target || !source || (!source->state()->distributed() && !source->is_spread()))
+        return false;
     const Offset to_offset = target->offset_of(to), from_offset = source->offset_of(from);
-    std::optional<plan::InPlacePlan> plan = plan::plan_copy_in_place(
-        *target->state(), to_offset, *source->state(), from_offset, Offset(size));
+    const auto places =
+        places_in_view(*source, plan::Region::range(from_offset, from_offset + Offset(size)));
+    std::optional<plan::InPlacePlan> plan =
+        plan::plan_copy_in_place(*target->state(), to_offset, places ? *places : *source->state(),
+                                 from_offset, Offset(size));
     if (!plan) return false;
+    if ((places && !view_.open(*source)) || (target->is_spread() && !view_.open(*target)))
+        return false;
+    plan->source_in_view = places.has_value();
+    if (target->is_spread()) write_in_view(*target, *plan);
+    const auto keeper = [](bool in_view, DeviceId device) { return in_view ? home : device; };
 
     memory_.allocator.note_distributed(*target);
     const plan::Instructions parts = plan::lower_in_place(*plan, true);
     for (const Instruction& part : parts) {
-        if (!target->storage().back(part.device, plan->written[part.device])) return false;
+        if (!target->storage().back(keeper(plan->target_in_view, part.device),
+                                    plan->written[part.device]))
+            return false;
     }
     const auto issue = [&](const Instruction& part, cudaStream_t) {
-        char* const shifted_source = source->replica(part.device).address + from_offset - to_offset;
-        mover_.copy(part.device, {target->replica(part.device).address}, {shifted_source},
-                    plan::Layout(plan->written[part.device]));
+        char* const shifted_source =
+            source->replica(keeper(plan->source_in_view, part.device)).address + from_offset -
+            to_offset;
+        mover_.copy(part.device,
+                    {target->replica(keeper(plan->target_in_view, part.device)).address},
+                    {shifted_source}, plan::Layout(plan->written[part.device]));
         return cudaSuccess;
     };
     target->note_copied(plan::Region::range(to_offset, to_offset + Offset(size)));
@@ -159,7 +191,7 @@ bool StreamWork::copy_in_place(const void* to, const void* from, std::size_t siz
 
 bool StreamWork::set_in_place(const Touch& to, int value) {
     Allocation* const target = heap_allocation(to.pointer, 0);
-    if (!target || !target->state()->distributed()) return false;
+    if (!target || (!target->state()->distributed() && !target->is_spread())) return false;
     const plan::ClippedBox bytes = Side(target, to).bytes;
     if (!bytes.exact || !fits_pitches(to.box) ||
         plan::bounds_of(to.box).end > target->size() - target->offset_of(to.pointer))
@@ -167,12 +199,15 @@ bool StreamWork::set_in_place(const Touch& to, int value) {
     // Never-written bytes would all go to home, which need not have the memory for them.
     if (target->storage().sparse() && !(bytes.region - target->state()->written()).empty())
         return false;
-    std::optional<plan::InPlacePlan> plan = plan::plan_set_in_place(*target->state(), bytes.region);
-    if (!plan) return false;
+    const auto places = places_in_view(*target, bytes.region);
+    std::optional<plan::InPlacePlan> plan =
+        plan::plan_set_in_place(places ? *places : *target->state(), bytes.region);
+    if (!plan || (places && !view_.open(*target))) return false;
+    if (places) write_in_view(*target, *plan);
 
     const auto issue = [&](const Instruction& part, cudaStream_t) {
-        mover_.fill(target->replica(part.device), plan::Layout(plan->written[part.device]),
-                    std::uint8_t(value), 1);
+        mover_.fill(part.device, target->replica(places ? home : part.device),
+                    plan::Layout(plan->written[part.device]), std::uint8_t(value), 1);
         return cudaSuccess;
     };
     target->note_copied(bytes.region);
@@ -185,8 +220,9 @@ bool StreamWork::set_in_place(const Touch& to, int value) {
 
 bool StreamWork::back_all_as_is() {
     const std::vector<Allocation*> others = memory_.ownerships.not_home_only();
-    return std::all_of(others.begin(), others.end(),
-                       [](Allocation* each) { return each->storage().back_at_home(); });
+    return std::all_of(others.begin(), others.end(), [&](Allocation* each) {
+        return view_.admit_atomics(*each) && each->storage().back_at_home();
+    });
 }
 
 bool StreamWork::back_all(FunctionRef<Need()> need) {

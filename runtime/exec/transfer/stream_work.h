@@ -20,11 +20,12 @@ Touch volume(Access access, const cudaPitchedPtr& memory, cudaPos at, cudaExtent
 
 class StreamWork {
 public:
-    StreamWork(Lanes& lanes, Memory& memory, Eviction& eviction, Mover& mover, BackEnd& back_end,
-               const Watchers& watchers)
+    StreamWork(Lanes& lanes, Memory& memory, Eviction& eviction, View& view, Mover& mover,
+               BackEnd& back_end, const Watchers& watchers)
         : lanes_(lanes),
           memory_(memory),
           eviction_(eviction),
+          view_(view),
           mover_(mover),
           back_end_(back_end),
           watchers_(watchers) {}
@@ -38,7 +39,8 @@ public:
     bool copy_in_place(const void* to, const void* from, std::size_t size);
     bool set_in_place(const Touch& to, int value);
 
-    /// Backs all of home's replicas. False, with a fault, if there is too little memory.
+    /// Backs all of home's replicas, for any work at all. False, with a fault, if there is too
+    /// little memory.
     bool back_all(FunctionRef<Need()> need);
     /// Does the same, and then makes home the only holder of everything. This is a fence.
     bool bring_all_home(FunctionRef<Need()> need);
@@ -58,6 +60,7 @@ private:
     Lanes& lanes_;
     Memory& memory_;
     Eviction& eviction_;
+    View& view_;
     Mover& mover_;
     BackEnd& back_end_;
     const Watchers& watchers_;

@@ -197,6 +197,9 @@ double Advisor::setup_time(const BoundLaunch& launch, const plan::LaunchPlan& sp
     double time = devices_.time_to_open(parts) + std::max(parts - devices_.opened(), 0) * first_use;
     for (std::size_t i = 0; i < launch.allocations().size(); ++i) {
         const Allocation& allocation = *launch.allocations()[i];
+        if (split.allocations[i].shared.viewed &&
+            (allocation.is_spread() || !allocation.storage().sparse()))
+            continue;
         for (DeviceId device = 1; device < parts; ++device) {
             if (falls_short(allocation, device, split.usages[device][i]))
                 time += replica_time(allocation);
@@ -213,6 +216,7 @@ double Advisor::upkeep(const Record& record, const BoundLaunch& launch, const Re
     for (std::size_t i = 0; i < launch.allocations().size(); ++i) {
         if (!memory_.ownerships.went_home_since(*launch.allocations()[i], record.trips)) continue;
         bytes += split.plan.allocations[i].fetched_bytes();
+        if (split.plan.allocations[i].shared.viewed) continue;
         for (std::size_t device = 1; device < split.plan.usages.size(); ++device)
             bytes += split.plan.usages[device][i].must_write.size();
     }
@@ -267,7 +271,8 @@ void Advisor::note_run_at_home(const PlannedLaunch& launch, const Reason& reason
         const Offset taken = reason.has_effect(Effect::estimate)
                                  ? plan.allocations[i].fetched_bytes()
                                  : std::max(usage.read.size(), usage.write.size());
-        if (2 * taken >= allocation.size()) memory_.ownerships.note_trip_home(allocation);
+        if (2 * taken >= allocation.size() && !allocation.is_spread())
+            memory_.ownerships.note_trip_home(allocation);
     }
 }
 

@@ -14,7 +14,7 @@ constexpr Offset mib = Offset(1) << 20, page = 2 * mib, size = 64 * mib, row = 1
 constexpr Pages pages{size, page};
 
 TEST(Pages, ARangeTakesThePagesThatItTouches) {
-    const Offset border = 10 * page - Pages::margin;
+    const Offset border = 10 * page - Pages::widest_margin;
     EXPECT_EQ(pages.holding(Region::range(border, border + page)),
               Region::range(10 * page, 11 * page));
     EXPECT_EQ(pages.holding(Region::range(border - 1, border + 1)),
@@ -23,7 +23,7 @@ TEST(Pages, ARangeTakesThePagesThatItTouches) {
 }
 
 TEST(Pages, TheEndsBringTheirMargins) {
-    const Pages snug{4 * page - Pages::margin, page};
+    const Pages snug{4 * page - Pages::widest_margin, page};
     EXPECT_EQ(snug.holding(Region::range(snug.size - 1, snug.size)),
               Region::range(3 * page, 5 * page));
     EXPECT_EQ(snug.holding(Region::range(0, 1)), Region::range(0, page));
