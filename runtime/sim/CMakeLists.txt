@@ -21,13 +21,14 @@ target_link_libraries(gpupart_sim_per_thread PRIVATE gpupart_cuda_headers)
 
 # Every access and barrier of a kernel goes through these, so they are optimised in any build.
 set(hot_sources block.cpp byte_set.cpp fiber.cpp grid.cpp history.cpp memory.cpp monitor.cpp
-                texels.cpp warp.cpp)
+                texels.cpp visibility.cpp warp.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(rounding.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
 
 add_library(gpupart_sim STATIC
-            ${hot_sources} device_library.cpp device_output.cpp graph.cpp host_guard.cpp machine.cpp
-            program.cpp rounding.cpp settings.cpp stop.cpp ${api_sources} api/array_copies.cpp api/call.cpp
+            ${hot_sources} device_library.cpp device_output.cpp graph.cpp held_partitions.cpp
+            host_guard.cpp machine.cpp program.cpp rounding.cpp settings.cpp stop.cpp
+            ${api_sources} api/array_copies.cpp api/call.cpp
             api/driver_functions.cpp api/launch.cpp api/refused.cpp api/registration.cpp
             api/transfer.cpp api/virtual_memory.cpp $<TARGET_OBJECTS:gpupart_sim_per_thread>)
 target_include_directories(gpupart_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -31,7 +31,14 @@ enum Register : unsigned {
     register_count
 };
 
-enum class AccessKind : Word { read, write, atomic };
+/// An `atomic` operation holds on one GPU at most, and a `system_atomic` one between GPUs too.
+enum class AccessKind : Word { read, write, atomic, system_atomic };
+
+constexpr bool is_atomic(AccessKind kind) { return kind >= AccessKind::atomic; }
+
+/// The threads with which an access or a fence can synchronise. A plain access has no scope, and a
+/// volatile one counts as having that of the device.
+enum class Scope : Word { none, block, device, system };
 
 /// A place in the user's source.
 struct Location {
@@ -44,12 +51,15 @@ struct AccessSite {
     Location location;
     AccessKind kind;
     Word alignment;
+    Scope scope;
     /// The window holds only in this generation. Each launch begins a new one.
     Word generation;
     Word begin, end;  ///< The window.
     Word base;        ///< The device address of the allocation's first byte.
     Word storage;     ///< The host address of that byte.
     void* touched;    ///< The ByteSet to note accesses in, if any.
+    Word watched;     ///< If this is not zero, the monitor must see each access in the window.
+    Word remote;      ///< The window is in the memory of another GPU.
 };
 
 /// Host memory that device code uses as it is: a shared variable, or a constant table.
@@ -68,6 +78,8 @@ struct KernelCode {
     Word architecture;  ///< 75 for sm_75.
     Word parameter_count;
     const Word* parameter_layout;  ///< It has the offset and the size of each parameter.
+    /// It has a fence, an atomic operation of system scope, or a volatile access to global memory.
+    Word communicates;
 };
 
 /// A __device__, __constant__ or __managed__ variable.
@@ -154,6 +166,8 @@ Word gpupart_sim_warp(WarpOp op, Word mask, Word value, Word lane, Word clamp);
 Word gpupart_sim_converge(Word place);
 /// Says that the thread may be waiting for another one.
 void gpupart_sim_poll();
+/// Releases the thread's earlier stores to the scope.
+void gpupart_sim_fence(const char* file, Word line, Scope scope);
 
 Word gpupart_sim_float(FloatOp op, Number type, Rounding rounding, Word a, Word b, Word c);
 Word gpupart_sim_convert(Number to, Number from, Rounding rounding, Word value);

@@ -24,6 +24,8 @@ Block::Block(dim3 size)
 }
 
 void Block::start(uint3 place) {
+    static Word blocks = 0;
+    serial = ++blocks;
     index = place;
     started_ = 0;
     live_ = threads_.size();
@@ -77,6 +79,7 @@ void Block::release_if_complete(Barrier& barrier) {
     if (barrier.op == BarrierOp::any) result = barrier.true_count != 0;
     for (Thread* thread : barrier.waiting) {
         warps_[thread->rank / warp_size].at_barrier &= ~lane_bit(*thread);
+        thread->met_block = present_moment;
         wake(thread->rank, result);
     }
     at_barriers_ -= barrier.waiting.size();
@@ -108,6 +111,7 @@ void Block::complete_operation(unsigned number, unsigned lane) {
     if (!same) return;
     warp.in_operation &= ~present;
     for_each_lane(present, [&](unsigned other) {
+        threads_[number * warp_size + other].met_warp = present_moment;
         wake(number * warp_size + other,
              warp_result(warp.ops[lane], warp.operands, present, other));
     });

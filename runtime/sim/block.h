@@ -18,6 +18,9 @@ namespace gpupart::sim {
 
 class Fiber;
 
+/// Puts the stores, fences and barriers of all blocks in order, for runtime/sim/visibility.h.
+inline Word present_moment = 0;
+
 struct Thread {
     unsigned rank = 0;
     uint3 index{};
@@ -25,6 +28,8 @@ struct Thread {
     /// This is the result of the barrier or warp operation that it waited for.
     Word result = 0;
     unsigned polls = 0;
+    /// The moments at which its last barrier and its last warp operation were complete.
+    Word met_block = 0, met_warp = 0;
 };
 
 /// Each operation that waits puts the thread aside; `next` returns it once it may go on.
@@ -34,6 +39,7 @@ public:
 
     /// Makes all threads ready to start, as the block at `place` in the grid.
     void start(uint3 place);
+    bool has_begun() const { return started_ > 0; }
     bool finished() const { return live_ == 0; }
     /// The next thread to run; null if all have ended or wait for ever.
     Thread* next();
@@ -48,6 +54,7 @@ public:
     void converge(Thread& thread, Word place);
 
     uint3 index{};
+    Word serial = 0;                          ///< No other block of any launch has this number.
     std::vector<unsigned char> saved_shared;  ///< Its shared memory, while another block runs.
 
 private:

@@ -35,6 +35,14 @@ public:
         }
     }
 
+    /// Adds the offsets of a set of the same size.
+    void join(const ByteSet& other) {
+        for (std::uint64_t word : other.used_) {
+            if (words_[word] == 0) used_.push_back(word);
+            words_[word] |= other.words_[word];
+        }
+    }
+
     bool contains(std::uint64_t offset) const { return (words_[offset / 64] >> offset % 64) & 1; }
 
     /// The first offset of `run` that is not in the set.

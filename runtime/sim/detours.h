@@ -1,12 +1,13 @@
 // Buffers that stand in for memory during one access.
 //
 // Device code makes each access at one host address. That will not do for bytes that lie in two
-// mappings, so a load reads a buffer that was filled for it. A store writes a buffer, whose bytes
-// must be delivered before the next access.
+// mappings, or that a GPU sees otherwise than they are. So a load reads a buffer that was filled
+// for it. A store writes a buffer, whose bytes must be delivered before the next access.
 #pragma once
 
 #include <array>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "runtime/sim/abi.h"
@@ -15,13 +16,9 @@ namespace gpupart::sim {
 
 class Detours {
 public:
-    /// Returns a copy of the pieces, one after another.
-    unsigned char* load(const std::vector<HostSpan>& pieces) {
-        std::vector<unsigned char>& buffer = loaded_[loads_++ % loaded_.size()];
-        buffer.clear();
-        for (HostSpan piece : pieces)
-            buffer.insert(buffer.end(), piece.begin, piece.begin + piece.size);
-        return buffer.data();
+    /// Keeps the bytes for a load.
+    unsigned char* load(std::vector<unsigned char> bytes) {
+        return (loaded_[loads_++ % loaded_.size()] = std::move(bytes)).data();
     }
 
     /// Returns a buffer of `size` bytes, which `deliver` spreads over the pieces.

@@ -2,14 +2,19 @@
 //
 // Blocks run one after another, so a shared variable is an ordinary variable of the host. Only a
 // block that keeps polling memory is put aside for another one, and its shared memory with it.
+// Several launches can also run together, and then take turns in the same way.
 #pragma once
 
 #include <driver_types.h>
 #include <vector_types.h>
 
+#include <functional>
+#include <random>
 #include <string>
+#include <vector>
 
 #include "runtime/sim/abi.h"
+#include "runtime/sim/block.h"
 
 namespace gpupart::sim {
 
@@ -36,6 +41,12 @@ struct Launch : LaunchRequest {
 /// Returns the fault that ended the kernel early, if any.
 cudaError_t run_grid(const Launch& launch);
 
+/// Runs the launches in a random order of turns, and returns the fault of each. A turn ends with a
+/// block, and now and then where a thread polls. `enter` gets a launch's index before its turn.
+std::vector<cudaError_t> run_grids(const std::vector<const Launch*>& launches,
+                                   std::mt19937_64& random,
+                                   const std::function<void(std::size_t)>& enter);
+
 // The rest is for functions that device code calls.
 
 /// Ends the running thread. A fault also ends the kernel.
@@ -45,6 +56,8 @@ cudaError_t run_grid(const Launch& launch);
 std::string describe_thread(Location location);
 
 int running_gpu();
+const Block& running_block();
+const Thread& running_thread();
 
 /// The running thread's local memory.
 HostSpan thread_stack();

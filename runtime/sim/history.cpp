@@ -6,7 +6,9 @@
 namespace gpupart::sim {
 namespace {
 
-bool conflict(AccessKind a, AccessKind b) { return a != b || a == AccessKind::write; }
+bool conflict(AccessKind a, AccessKind b) {
+    return (a != b || a == AccessKind::write) && !(is_atomic(a) && is_atomic(b));
+}
 
 /// The first of the disjoint spans that ends after `offset`.
 template <typename Spans>
@@ -36,24 +38,28 @@ bool Clock::covers(const Clock& other) const {
 }
 
 std::optional<Race> History::find_race(AccessKind kind, const Runs& runs, const Clock& clock,
-                                       std::uint64_t whole_launch,
-                                       std::optional<int> atomic_within) const {
+                                       Sharing sharing) const {
+    const bool is_partition = sharing.whole_launch != 0;
     for (const Track& track : tracks_) {
         std::uint64_t known = clock[track.stream];
-        const bool atomic = kind == AccessKind::atomic || track.kind == AccessKind::atomic;
-        const bool scoped = atomic && atomic_within;
+        const bool narrow = kind == AccessKind::atomic || track.kind == AccessKind::atomic;
+        const bool scoped = is_partition && narrow &&
+                            (sharing.host_memory || (is_atomic(kind) && is_atomic(track.kind)));
         if (track.last_tick <= known || (!conflict(kind, track.kind) && !scoped)) continue;
+        const auto conflicts = [&](const Operation& earlier) {
+            return conflict(kind, track.kind) &&
+                   (!is_partition || earlier.whole_launch != sharing.whole_launch);
+        };
         const auto races = [&](const Operation& earlier) {
-            return (scoped && earlier.gpu != *atomic_within) ||
-                   (conflict(kind, track.kind) &&
-                    (whole_launch == 0 || earlier.whole_launch != whole_launch));
+            return (scoped && earlier.gpu != sharing.gpu) || conflicts(earlier);
         };
         for (Run run : runs)
             for (auto span = first_ending_after(track.spans, run.begin);
                  span != track.spans.end() && span->first < run.end; ++span)
                 if (span->second.operation->tick > known && races(*span->second.operation))
                     return Race{span->second.operation, track.kind,
-                                std::max(run.begin, span->first)};
+                                std::max(run.begin, span->first),
+                                !conflicts(*span->second.operation)};
     }
     return std::nullopt;
 }

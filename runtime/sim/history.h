@@ -4,7 +4,7 @@
 // known to have finished. An allocation's history remembers for each byte, stream and kind of
 // access the last such operation: earlier ones come before it in their stream, so whatever is
 // ordered after it is ordered after them. A new access races with a remembered one that its clock
-// does not cover, unless both read or both are atomic.
+// does not cover, unless both read or both are atomic. Partitions have rules of their own.
 #pragma once
 
 #include <cstdint>
@@ -45,20 +45,28 @@ struct Operation {
 
 using OperationRef = std::shared_ptr<const Operation>;
 
+/// What matters about an access that a partition makes.
+struct Sharing {
+    /// Partitions of this launch share memory as the blocks of the original kernel did.
+    std::uint64_t whole_launch = 0;
+    /// Atomic operations of two GPUs conflict, unless both have system scope.
+    int gpu = 0;
+    /// Here one without that scope conflicts with any access of another GPU.
+    bool host_memory = false;
+};
+
 struct Race {
     OperationRef earlier;
     AccessKind earlier_kind;
     std::uint64_t offset;
+    bool lacks_scope;  ///< There would be no race if the atomic operations had system scope.
 };
 
 class History {
 public:
     /// Finds a remembered access that conflicts with this one and that `clock` does not cover.
-    /// Accesses by partitions of `whole_launch` do not count. If `atomic_within` names a GPU, then
-    /// atomic operations are atomic only there, and conflict with any access of another GPU.
     std::optional<Race> find_race(AccessKind kind, const Runs& runs, const Clock& clock,
-                                  std::uint64_t whole_launch = 0,
-                                  std::optional<int> atomic_within = {}) const;
+                                  Sharing sharing = {}) const;
 
     void record(AccessKind kind, const Runs& runs, const OperationRef& operation);
 

@@ -24,18 +24,23 @@ std::string describe(const Operation& operation, AccessKind kind) {
 }  // namespace
 
 const char* verb(AccessKind kind) {
-    if (kind == AccessKind::atomic) return "updates atomically";
+    if (is_atomic(kind)) return "updates atomically";
     return kind == AccessKind::read ? "reads" : "writes";
 }
 
 void report_race(const Race& race, const Allocation& allocation, const std::string& later) {
     stop("race: ", later, " ", Hex{allocation.address + race.offset}, " (",
          allocation.describe(race.offset), "), which ", describe(*race.earlier, race.earlier_kind),
-         ", and nothing orders the two");
+         ", and nothing orders the two",
+         race.lacks_scope ? ": between GPUs, every atomic operation needs system scope" : "");
 }
 
 Machine::Machine(Settings machine_settings, std::recursive_mutex& mutex)
-    : settings(std::move(machine_settings)), memory(settings), gpus(settings.gpus), mutex_(mutex) {
+    : settings(std::move(machine_settings)),
+      memory(settings),
+      gpus(settings.gpus),
+      held(*this, settings.seed),
+      mutex_(mutex) {
     for (int gpu = 0; gpu < settings.gpus; ++gpu) reset(gpu);
 }
 
@@ -50,6 +55,7 @@ bool Machine::can_access(int gpu, const Allocation& allocation) const {
 }
 
 void Machine::reset(int gpu) {
+    held.run();
     host_.join(gpus[gpu].all_work);
     memory.free_all_of(gpu);
     for (auto next = streams_.begin(); next != streams_.end();)
@@ -177,6 +183,11 @@ const Clock& Machine::catch_up(Stream& stream) {
 }
 
 Work Machine::enqueue(Stream& stream, std::string name, std::uint64_t whole_launch) {
+    if (!held.empty()) held.run_before(catch_up(stream));
+    return mark(stream, std::move(name), whole_launch);
+}
+
+Work Machine::mark(Stream& stream, std::string name, std::uint64_t whole_launch) {
     catch_up(stream);
     std::uint64_t tick = ++ticks_[stream.slot];
     stream.clock.set(stream.slot, tick);
@@ -209,6 +220,7 @@ std::vector<std::shared_future<void>> Machine::running_callbacks(const Clock& cl
 }
 
 void Machine::await(const Clock& clock) {
+    held.run_before(clock);
     for (const std::shared_future<void>& end : running_callbacks(clock)) {
         mutex_.unlock();
         end.wait();
@@ -238,15 +250,13 @@ cudaError_t Machine::query(int gpu, const Clock& clock, bool& queried) {
 
 void Machine::touch(const Work& work, Allocation& allocation, AccessKind kind, const Runs& runs) {
     if (runs.empty()) return;
-    allocation.history.forget(host_);
-    // Partitions share memory as the blocks of the original kernel did. But that kernel was written
-    // for one GPU, and its atomic operations hold only there.
-    const std::uint64_t whole_launch = work.operation->whole_launch;
-    const auto scope = whole_launch != 0 && !allocation.on_gpu()
-                           ? std::optional(work.operation->gpu)
-                           : std::nullopt;
+    // Partitions that are held may race with work that the host has seen end since their launch.
+    if (held.empty()) allocation.history.forget(host_);
+    if (kind == AccessKind::system_atomic && !allocation.on_gpu() && !settings.full_sharing)
+        kind = AccessKind::atomic;
+    const Sharing sharing{work.operation->whole_launch, work.operation->gpu, !allocation.on_gpu()};
     const auto check = [&](const Allocation& alias) {
-        if (auto race = alias.history.find_race(kind, runs, work.clock, whole_launch, scope))
+        if (auto race = alias.history.find_race(kind, runs, work.clock, sharing))
             report_race(*race, allocation, describe(*work.operation, kind));
     };
     if (allocation.backing == nullptr)

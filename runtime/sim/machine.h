@@ -2,7 +2,8 @@
 //
 // All work runs at once, inside the call that enqueues it, which is one of the schedules that CUDA
 // allows. The clocks record only the order that CUDA promises, so the race check holds the program
-// to every other schedule too. Host threads share one clock: how they synchronise is not visible.
+// to every other schedule too. Only some partitions wait for the rest of their launch. Host threads
+// share one clock: how they synchronise is not visible.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -22,6 +23,7 @@
 #include <vector>
 
 #include "runtime/sim/graph.h"
+#include "runtime/sim/held_partitions.h"
 #include "runtime/sim/history.h"
 #include "runtime/sim/host_guard.h"
 #include "runtime/sim/memory.h"
@@ -95,6 +97,7 @@ struct Gpu {
 struct Statistics {
     std::uint64_t copied_bytes = 0;    ///< Copies took these from one GPU to another.
     std::uint64_t accessed_bytes = 0;  ///< Kernels touched these in a peer's memory.
+    std::uint64_t remote_atomics = 0;  ///< These operations were on a peer's memory.
     std::uint64_t launches = 0, checked_launches = 0;
 
     std::uint64_t peer_bytes() const { return copied_bytes + accessed_bytes; }
@@ -120,6 +123,7 @@ public:
     std::uint64_t whole_launches = 0;
     /// These are counted so that the settings can make chosen ones fail.
     std::uint64_t fallible_launches = 0, peer_grants = 0;
+    HeldPartitions held;
     HostGuard host_guard;
     /// These host callbacks run beside the program, so that one can wait for another thread. The
     /// work after them still runs at once. Only the host's waits are held up by them, which is
@@ -161,6 +165,8 @@ public:
     /// clock.
     const Clock& catch_up(Stream& stream);
     Work enqueue(Stream& stream, std::string name, std::uint64_t whole_launch = 0);
+    /// This is `enqueue` for an operation that needs no results of earlier ones.
+    Work mark(Stream& stream, std::string name, std::uint64_t whole_launch = 0);
     void wait(Stream& stream, const Clock& clock);
     /// The host waits for the callbacks that the clock covers, but later work is not ordered after
     /// them. The machine's mutex is released meanwhile.

@@ -131,7 +131,7 @@ void Memory::free(Allocation& allocation) {
     allocation.freed = true;
     allocation.history = {};
     allocation.written.reset();
-    allocation.touched = {};
+    allocation.touched.clear();
     allocation.small_storage = std::vector<unsigned char>();
     allocation.view.seal();
     if (allocation.on_gpu() || allocation.view.data() != nullptr)

@@ -59,6 +59,12 @@ struct PageAdvice {
     int read_mostly = 0, preferred = cudaInvalidDeviceId, prefetched = cudaInvalidDeviceId;
 };
 
+/// What a running kernel has touched of one allocation.
+struct Touched {
+    std::array<std::unique_ptr<ByteSet>, 4> bytes;  ///< There is a set for each AccessKind.
+    bool in_use = false;
+};
+
 struct Allocation {
     /// Fresh memory is filled with garbage in chunks of this size, as it is first used.
     static constexpr std::uint64_t chunk_size = std::uint64_t{4} << 20;
@@ -90,9 +96,8 @@ struct Allocation {
     History history = {};
     /// This has all bytes that were ever written. It is null unless a check needs it.
     std::shared_ptr<ByteSet> written = {};
-    /// The running kernel has touched these bytes. There is a set for each AccessKind.
-    std::array<std::unique_ptr<ByteSet>, 3> touched = {};
-    bool in_use = false;  ///< The running kernel has touched the allocation.
+    /// Each of the kernels that run together has its own entry. They are kept for later kernels.
+    std::vector<Touched> touched = {};
 
     bool on_host() const { return kind == MemoryKind::pinned || kind == MemoryKind::registered; }
     bool on_gpu() const { return !on_host() && kind != MemoryKind::managed; }

@@ -1,6 +1,7 @@
 #include "runtime/sim/monitor.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "runtime/sim/program.h"
@@ -57,8 +58,18 @@ std::optional<AddressRange> footprint_window(const exec::ObservedFootprint& foot
     return intersect(*read, *written);
 }
 
-ByteSet* touched_by(const Allocation& allocation, AccessKind kind) {
-    return allocation.touched[static_cast<std::size_t>(kind)].get();
+/// The number of bytes in either list.
+Word size_of_union(const Runs& some, const Runs& others) {
+    Runs all;
+    std::merge(some.begin(), some.end(), others.begin(), others.end(), std::back_inserter(all),
+               [](Run a, Run b) { return a.begin < b.begin; });
+    Word size = 0, end = 0;
+    for (Run run : all) {
+        if (run.end <= end) continue;
+        size += run.end - std::max(run.begin, end);
+        end = run.end;
+    }
+    return size;
 }
 
 [[noreturn]] void reject(const AccessSite& site, Word address, Word size, const std::string& why) {
@@ -70,26 +81,36 @@ ByteSet* touched_by(const Allocation& allocation, AccessKind kind) {
 inline Word pass(const AccessSite& site, Word address, Word size) {
     Word offset = address - site.base;
     if (site.touched != nullptr) static_cast<ByteSet*>(site.touched)->insert(offset, size);
+    if (site.watched != 0) return current_monitor->watch(site, site.storage + offset, size);
     return site.storage + offset;
 }
 
 const char* footprint_name(AccessKind kind) {
-    if (kind == AccessKind::atomic) return "reduce, or may-read and may-write,";
+    if (is_atomic(kind)) return "reduce, or may-read and may-write,";
     return kind == AccessKind::read ? "may-read" : "may-write";
 }
 
 }  // namespace
 
-Monitor::Monitor(Machine& machine, const Launch& launch, exec::ObservedFootprint* footprint)
-    : machine_(machine), launch_(launch), footprint_(footprint) {
-    current_monitor = this;
-    ++generation;
+Monitor::Monitor(Machine& machine, const Launch& launch, exec::ObservedFootprint* footprint,
+                 Visibility* visibility, std::size_t place)
+    : machine_(machine),
+      launch_(launch),
+      footprint_(footprint),
+      visibility_(visibility),
+      place_(place) {
     if (!footprint_) return;
     for (Ranges* ranges : {&footprint_->may_read, &footprint_->may_write, &footprint_->reduce})
         coalesce(*ranges);
 }
 
 Monitor::~Monitor() { current_monitor = nullptr; }
+
+void Monitor::make_current() {
+    if (current_monitor != nullptr) current_monitor->detours_.deliver();
+    current_monitor = this;
+    ++generation;
+}
 
 Monitor& Monitor::current() { return *current_monitor; }
 
@@ -102,6 +123,7 @@ Word Monitor::admit(AccessSite& site, Word address, Word size) {
         site.base = site.storage = site.begin = reinterpret_cast<Word>(span->begin);
         site.end = site.begin + span->size;
         site.touched = nullptr;
+        site.watched = 0;
         if (size > site.end - address) reject(site, address, size, "which runs past its array");
         if (site.kind != AccessKind::read && program().table_at(address) != nullptr)
             reject(site, address, size, "which is read-only");
@@ -117,14 +139,18 @@ Word Monitor::admit(AccessSite& site, Word address, Word size) {
 
 Word Monitor::admit_in_pieces(AccessSite& site, Word address, Word size) {
     std::vector<HostSpan> pieces;
+    std::vector<unsigned char> loaded;
     for (Word at = address; at - address < size; at += pieces.back().size) {
         Allocation* mapping = machine_.memory.find(at);
         Word count = size - (at - address);
         if (mapping != nullptr) count = std::min(count, mapping->address + mapping->size - at);
         move_window(site, at, count, mapping);
-        pieces.push_back({reinterpret_cast<unsigned char*>(pass(site, at, count)), count});
+        auto* const host = reinterpret_cast<unsigned char*>(pass(site, at, count));
+        pieces.push_back({host, count});
+        if (site.kind == AccessKind::read) loaded.insert(loaded.end(), host, host + count);
     }
-    if (site.kind == AccessKind::read) return reinterpret_cast<Word>(detours_.load(pieces));
+    if (site.kind == AccessKind::read)
+        return reinterpret_cast<Word>(detours_.load(std::move(loaded)));
     ++generation;  // No window holds any more, so the next access delivers the store.
     return reinterpret_cast<Word>(detours_.store(pieces, size));
 }
@@ -139,6 +165,11 @@ void Monitor::move_window(AccessSite& site, Word address, Word size, Allocation*
     if (!machine_.can_access(launch_.gpu, *allocation))
         reject(site, address, size,
                concat(allocation->describe(offset), ", without ", allocation->permission()));
+
+    const bool remote = allocation->on_gpu() && allocation->gpu != launch_.gpu;
+    if (remote && is_atomic(site.kind) && !machine_.settings.nvlink)
+        reject(site, address, size,
+               concat(allocation->describe(offset), ", over a link without native atomics"));
 
     // The window ends with the chunks that are filled by now.
     constexpr Word chunk = Allocation::chunk_size;
@@ -155,14 +186,32 @@ void Monitor::move_window(AccessSite& site, Word address, Word size, Allocation*
         window = intersect(window, *allowed);
     }
 
-    auto& touched = allocation->touched[static_cast<std::size_t>(site.kind)];
+    if (allocation->touched.size() <= place_) allocation->touched.resize(place_ + 1);
+    auto& [sets, in_use] = allocation->touched[place_];
+    auto& touched = sets[static_cast<std::size_t>(site.kind)];
     if (touched == nullptr) touched = std::make_unique<ByteSet>(allocation->size);
-    if (!std::exchange(allocation->in_use, true)) touched_.push_back(allocation);
+    if (!std::exchange(in_use, true)) touched_.push_back(allocation);
     site.begin = window.begin;
     site.end = window.end;
     site.base = allocation->address;
     site.storage = reinterpret_cast<Word>(storage_for(*allocation, site.kind));
     site.touched = touched.get();
+    site.remote = remote;
+    site.watched = visibility_ != nullptr || (remote && is_atomic(site.kind));
+}
+
+Word Monitor::watch(const AccessSite& site, Word host, Word size) {
+    if (site.remote != 0 && is_atomic(site.kind)) ++machine_.statistics.remote_atomics;
+    return visibility_ == nullptr ? host : visibility_->access(site, host, size, detours_);
+}
+
+void Monitor::fence(Scope scope, Location location) {
+    if (visibility_ != nullptr) visibility_->fence(scope, location);
+}
+
+ByteSet* Monitor::touched_by(const Allocation& allocation, AccessKind kind) const {
+    if (allocation.touched.size() <= place_) return nullptr;
+    return allocation.touched[place_].bytes[static_cast<std::size_t>(kind)].get();
 }
 
 unsigned char* Monitor::storage_for(const Allocation& allocation, AccessKind kind) {
@@ -198,21 +247,35 @@ Space Monitor::space_of(Word address) const {
     return constant ? Space::constant : Space::global;
 }
 
+void Monitor::note_writes() {
+    for (Allocation* allocation : touched_) {
+        if (allocation->written == nullptr) continue;
+        for (AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::system_atomic})
+            if (const ByteSet* touched = touched_by(*allocation, kind))
+                allocation->written->join(*touched);
+    }
+}
+
 void Monitor::finish(const Work& work, bool faulted) {
     detours_.deliver();
     if (footprint_ && !faulted) check_must_write(*footprint_);
     for (Allocation* allocation : touched_) {
-        // Reads come last: what a kernel has written, it may read.
-        for (AccessKind kind : {AccessKind::write, AccessKind::atomic, AccessKind::read}) {
+        if (allocation->touched.size() <= place_) continue;  // A kernel has freed it.
+        const auto note = [&](AccessKind kind) {
             ByteSet* touched = touched_by(*allocation, kind);
-            if (touched == nullptr) continue;
-            Runs runs = touched->take();
+            Runs runs = touched == nullptr ? Runs() : touched->take();
             machine_.touch(work, *allocation, kind, runs);
-            if (kind == AccessKind::read) check_unwritten(*allocation, runs);
-            if (allocation->on_gpu() && allocation->gpu != launch_.gpu)
-                for (Run run : runs) machine_.statistics.accessed_bytes += run.end - run.begin;
-        }
-        allocation->in_use = false;
+            return runs;
+        };
+        // Reads come last: what a kernel has written, it may read.
+        const Runs written = note(AccessKind::write), updated = note(AccessKind::atomic),
+                   updated_for_all = note(AccessKind::system_atomic), read = note(AccessKind::read);
+        check_unwritten(*allocation, read);
+        if (allocation->on_gpu() && allocation->gpu != launch_.gpu)
+            machine_.statistics.accessed_bytes += size_of_union(written, {}) +
+                                                  size_of_union(updated, updated_for_all) +
+                                                  size_of_union(read, {});
+        allocation->touched[place_].in_use = false;
     }
 }
 
@@ -230,11 +293,15 @@ Word Monitor::check_written(AddressRange range, const std::string& kernel) const
              machine_.memory.describe_stray(range.begin));
     range.end = std::min<Word>(range.end, allocation->address + allocation->size);
     const ByteSet* stored = touched_by(*allocation, AccessKind::write);
-    const ByteSet* updated = touched_by(*allocation, AccessKind::atomic);
+    const auto is_updated = [&](AccessKind kind, Word offset) {
+        const ByteSet* updated = touched_by(*allocation, kind);
+        return updated != nullptr && updated->contains(offset);
+    };
     for (Run rest{range.begin - allocation->address, range.end - allocation->address};
          rest.begin < rest.end; ++rest.begin) {
         if (stored != nullptr) rest.begin = stored->first_missing(rest).value_or(rest.end);
-        if (rest.begin < rest.end && (updated == nullptr || !updated->contains(rest.begin)))
+        if (rest.begin < rest.end && !is_updated(AccessKind::atomic, rest.begin) &&
+            !is_updated(AccessKind::system_atomic, rest.begin))
             stop(describe_kernel(), " did not write ", Hex{allocation->address + rest.begin}, ", ",
                  allocation->describe(rest.begin),
                  ", in the must-write footprint of its partition of '", kernel, "'");
@@ -274,6 +341,10 @@ Word gpupart_sim_access(AccessSite* site, Word address, Word size) {
         return current_monitor->admit(*site, address, size);
     }
     return pass(*site, address, size);
+}
+
+void gpupart_sim_fence(const char* file, Word line, Scope scope) {
+    current_monitor->fence(scope, {file, line});
 }
 
 Word gpupart_sim_space(Word address) {

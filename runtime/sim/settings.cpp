@@ -164,6 +164,7 @@ Settings read_settings(const char* const* environment) {
     variables.number("GPUPART_SIM_MAX_PEERS", 0, max_gpus, settings.max_peers);
     variables.number("GPUPART_SIM_FAIL_ALLOCATION", 1, unlimited, settings.failing_allocation);
     variables.number("GPUPART_SIM_SLOWDOWN", 1, 1000000, settings.slowdown);
+    variables.number("GPUPART_SIM_SEED", 0, unlimited, settings.seed);
     const char* size = "a number of bytes, such as 65536, 512K, 64M or 2G";
     variables.read("GPUPART_SIM_MEMORY", parse_size, size, settings.memory);
     variables.read("GPUPART_SIM_HOST_PAGES", parse_size, size, settings.host_pages);
@@ -176,7 +177,7 @@ Settings read_settings(const char* const* environment) {
                    "some of copies, loads, stores, plain, pages, up and down, with commas",
                    settings.broken_routes);
     if (settings.peer == PeerAccess::broken && settings.broken_routes == 0)
-        settings.broken_routes = ~(Route::loads | Route::stores);
+        settings.broken_routes = ~0U;
     variables.choice("GPUPART_SIM_LINK", {{"pcie", false}, {"nvlink", true}}, settings.nvlink);
     variables.choice("GPUPART_SIM_SHARING", {{"full", true}, {"limited", false}},
                      settings.full_sharing);

@@ -13,7 +13,7 @@ constexpr int max_gpus = 64;
 enum class PeerAccess {
     on,
     off,
-    broken,  ///< It can be enabled, but copies that use it deliver garbage.
+    broken,  ///< It can be enabled, but loses the data of copies, loads and stores.
 };
 
 /// A route is one use of peer access. It has one bit from each line below: the means, the kind of
@@ -65,6 +65,7 @@ struct Settings {
     int slowdown = 1;            ///< It multiplies the times between events.
     /// Without this no GPU has concurrentManagedAccess, and registered memory need not be portable.
     bool full_sharing = true;
+    std::uint64_t seed = 1;  ///< It chooses the order in which partitions take turns.
     bool callbacks_beside = false;
     bool reuses_addresses = false;
     bool stop_on_unwritten = false;

@@ -198,6 +198,7 @@ FAULT(a_misspelt_name) { start_with(planted ? "GPU" : "GPUS", "2", "2"); }
 // STATS-NEXT: "peer_bytes": 320,
 // STATS-NEXT: "copied_bytes": 256,
 // STATS-NEXT: "accessed_bytes": 64,
+// STATS-NEXT: "remote_atomics": 0,
 // STATS-NEXT: "launches": 1,
 // STATS-NEXT: "checked_launches": 0{{$}}
 // CHECK-LABEL: == bytes_between_gpus

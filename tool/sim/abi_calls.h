@@ -68,6 +68,11 @@ inline llvm::CallInst* call_stop(Builder& builder, const llvm::Twine& does) {
                     {word(builder, 0), word(builder, 0), builder.CreateGlobalString(does.str())});
 }
 
+/// As with `call_stop`, instrumentation adds the source location.
+inline llvm::CallInst* call_fence(Builder& builder, sim::Scope scope) {
+    return call_abi(builder, "fence", {word(builder, 0), word(builder, 0), word(builder, scope)});
+}
+
 inline llvm::CallInst* call_refusal(Builder& builder, const llvm::Twine& what) {
     return call_stop(builder, "uses " + what + ", which the simulator cannot run");
 }

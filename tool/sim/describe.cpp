@@ -126,7 +126,7 @@ llvm::Error describe_kernel(const Kernel& kernel, Words& words, SourceMap& sourc
     out.append({words.string(function.getName()), words.string(name), file, line,
                 words.address(make_entry(function)), words.number(shared),
                 words.number(kernel.max_block_size), words.number(kernel.architecture),
-                words.number(function.arg_size()), layout});
+                words.number(function.arg_size()), layout, words.number(kernel.communicates)});
     return llvm::Error::success();
 }
 

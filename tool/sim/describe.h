@@ -15,6 +15,7 @@ struct Kernel {
     llvm::Function* function;
     std::uint64_t max_block_size;
     std::uint64_t architecture;
+    bool communicates = false;
 };
 
 /// What the device IR held before it was instrumented.

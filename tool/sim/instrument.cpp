@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "tool/sim/abi_calls.h"
+#include "tool/sim/scopes.h"
 
 namespace gpupart::simcc {
 namespace {
@@ -18,6 +19,7 @@ using llvm::Instruction;
 using llvm::isa;
 using llvm::Value;
 using sim::AccessKind;
+using sim::Scope;
 
 /// No instruction of a GPU asks for more.
 constexpr std::uint64_t max_alignment = 16;
@@ -71,10 +73,28 @@ void define_conversion(Instruction& conversion) {
     conversion.eraseFromParent();
 }
 
+Scope scope_of(const Instruction& instruction) {
+    if (std::optional<Scope> marked = marked_scope(instruction)) return *marked;
+    const std::optional<llvm::SyncScope::ID> id = llvm::getAtomicSyncScopeID(&instruction);
+    if (!id) return instruction.isVolatile() ? Scope::device : Scope::none;
+    // Clang gives atomicAdd and its kin the system's scope, but nvcc gives them the device's.
+    if (*id == llvm::SyncScope::System)
+        return isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) ? Scope::device
+                                                                              : Scope::system;
+    return instruction.getContext().getSyncScopeName(*id) == "device" ? Scope::device
+                                                                      : Scope::block;
+}
+
+AccessKind atomic_kind(const Instruction& update) {
+    return scope_of(update) == Scope::system ? AccessKind::system_atomic : AccessKind::atomic;
+}
+
 class Instrumenter {
 public:
     Instrumenter(llvm::Function& function, Words& words, SourceMap& source)
         : layout_(function.getDataLayout()), words_(words), source_(source) {}
+
+    bool communicates() const { return communicates_; }
 
     void visit(Instruction& instruction) {
         for (unsigned kind : {llvm::LLVMContext::MD_tbaa, llvm::LLVMContext::MD_invariant_load,
@@ -84,18 +104,21 @@ public:
             if (load->isAtomic()) poll_before(*load);
             visit_access(*load, load->getType(), AccessKind::read);
         } else if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
+            if (llvm::isReleaseOrStronger(store->getOrdering())) fence_before(*store);
             visit_access(*store, store->getValueOperand()->getType(), AccessKind::write);
         } else if (auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
             if (!update->use_empty()) poll_before(*update);
-            visit_access(*update, update->getType(), AccessKind::atomic);
+            visit_access(*update, update->getType(), atomic_kind(*update));
         } else if (auto* swap = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
             poll_before(*swap);
-            visit_access(*swap, swap->getNewValOperand()->getType(), AccessKind::atomic);
+            visit_access(*swap, swap->getNewValOperand()->getType(), atomic_kind(*swap));
+        } else if (auto* fence = dyn_cast<llvm::FenceInst>(&instruction)) {
+            if (llvm::isReleaseOrStronger(fence->getOrdering())) fence_before(*fence);
         } else if (auto* call = dyn_cast<llvm::CallInst>(&instruction)) {
             visit_call(*call);
         } else if (isa<llvm::UnreachableInst>(instruction)) {
             Builder b(&instruction);
-            locate_stop(*call_stop(b, "reaches code that is marked as unreachable"), instruction);
+            locate(*call_stop(b, "reaches code that is marked as unreachable"), instruction);
         }
     }
 
@@ -107,6 +130,12 @@ private:
         if (access.isVolatile() && !isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer))) {
             Builder b(&access);
             call_abi(b, "converge", {words_.number(++places_)});
+        }
+        if (kind != AccessKind::atomic && scope_of(access) >= Scope::device) {
+            const Value* object = llvm::getUnderlyingObject(pointer, 0);
+            const auto* global = dyn_cast<llvm::GlobalVariable>(object);
+            communicates_ |=
+                global != nullptr ? is_device_variable(*global) : !host_object_size(object);
         }
         std::uint64_t size = layout_.getTypeStoreSize(type);
         check(pointer, words_.number(size), access.getAlign(), kind);
@@ -127,7 +156,9 @@ private:
             Builder b(&call);
             call_abi(b, "trap");
         } else if (calls(call, "stop")) {
-            locate_stop(call, call);
+            locate(call, call);
+        } else if (calls(call, "fence")) {
+            visit_fence(call, call);
         } else if (calls(call, "texels")) {
             Builder b(&call);
             call.setArgOperand(0, to_word(b, site_of(call, AccessKind::read, 1)));
@@ -140,6 +171,16 @@ private:
                           words_.number(layout_.getTypeAllocSize(call.getParamByValType(i))),
                           llvm::Align(1), AccessKind::read);
         }
+    }
+
+    void fence_before(Instruction& instruction) {
+        Builder b(&instruction);
+        visit_fence(*call_fence(b, scope_of(instruction)), instruction);
+    }
+
+    void visit_fence(llvm::CallInst& fence, const Instruction& cause) {
+        locate(fence, cause);
+        communicates_ |= fence.getArgOperand(2) != words_.number(Scope::block);
     }
 
     static bool calls(const llvm::CallInst& call, llvm::StringRef name) {
@@ -185,8 +226,9 @@ private:
 
     Value* site_of(const Instruction& access, AccessKind kind, std::uint64_t alignment) {
         auto [file, line] = source_.locate(access);
-        return words_.structure<sim::AccessSite>(
-            {file, line, words_.number(kind), words_.number(alignment)});
+        return words_.structure<sim::AccessSite>({file, line, words_.number(kind),
+                                                  words_.number(alignment),
+                                                  words_.number(scope_of(access))});
     }
 
     void check_bounds(llvm::Use& pointer, Value* object, std::uint64_t last_offset) {
@@ -207,19 +249,20 @@ private:
 
     void stop_if(Value* condition, Instruction& cause, const llvm::Twine& does) {
         Builder b(llvm::SplitBlockAndInsertIfThen(condition, &cause, true));
-        locate_stop(*call_stop(b, does), cause);
+        locate(*call_stop(b, does), cause);
     }
 
-    void locate_stop(llvm::CallInst& stop, const Instruction& cause) {
+    void locate(llvm::CallInst& call, const Instruction& cause) {
         auto [file, line] = source_.locate(cause);
-        stop.setArgOperand(0, file);
-        stop.setArgOperand(1, line);
+        call.setArgOperand(0, file);
+        call.setArgOperand(1, line);
     }
 
     const llvm::DataLayout& layout_;
     Words& words_;
     SourceMap& source_;
     std::uint64_t places_ = 0;
+    bool communicates_ = false;
 };
 
 }  // namespace
@@ -252,12 +295,13 @@ void define_arithmetic(llvm::Function& function) {
     }
 }
 
-void instrument(llvm::Function& function, Words& words, SourceMap& source) {
+bool instrument(llvm::Function& function, Words& words, SourceMap& source) {
     // Places are numbered in the order of the source, so that lanes that skipped a branch wait for
     // those that took it.
     const auto all = llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
     Instrumenter instrumenter(function, words, source);
     for (Instruction* instruction : all) instrumenter.visit(*instruction);
+    return instrumenter.communicates();
 }
 
 }  // namespace gpupart::simcc

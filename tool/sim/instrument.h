@@ -14,7 +14,8 @@ bool is_shared_variable(const llvm::GlobalVariable& global);
 void define_arithmetic(llvm::Function& function);
 
 /// Checks every access and assumption, and lets other threads run where this one may wait for them.
-/// Must run after inlining, and before anything that could speculate or merge accesses.
-void instrument(llvm::Function& function, Words& words, SourceMap& source);
+/// Must run after inlining, and before anything that could speculate or merge accesses. Returns
+/// whether the function communicates, as sim::KernelCode defines that.
+bool instrument(llvm::Function& function, Words& words, SourceMap& source);
 
 }  // namespace gpupart::simcc

@@ -201,8 +201,16 @@ llvm::Error lower(llvm::Module& device, std::unique_ptr<llvm::Module> math,
     Words words(device);
     // A violation is never blamed on one of the toolkit's headers.
     SourceMap source(words, command.toolkit + "/include/");
-    for (Function& function : device)
-        if (!function.isDeclaration()) instrument(function, words, source);
+    // A function that is left after inlining may be called by any kernel.
+    bool callee_communicates = false;
+    for (Function& function : device) {
+        if (function.isDeclaration()) continue;
+        auto kernel = llvm::find_if(contents.kernels,
+                                    [&](const Kernel& each) { return each.function == &function; });
+        (kernel == contents.kernels.end() ? callee_communicates : kernel->communicates) |=
+            instrument(function, words, source);
+    }
+    for (Kernel& kernel : contents.kernels) kernel.communicates |= callee_communicates;
     if (llvm::Error error = describe(device, contents, command.relocatable, words, source))
         return error;
     drop_gpu_metadata(device);

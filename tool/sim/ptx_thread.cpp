@@ -1,6 +1,7 @@
 // PTX instructions that move data, or that concern other threads.
 
 #include "tool/sim/ptx_step.h"
+#include "tool/sim/scopes.h"
 
 namespace gpupart::simcc::ptx {
 namespace {
@@ -8,19 +9,31 @@ namespace {
 using llvm::AtomicRMWInst;
 using llvm::Value;
 using sim::BarrierOp;
+using sim::Scope;
 using sim::WarpOp;
 
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
-/// One thread runs at a time, so every order and scope holds, and there are no caches. The local
-/// space is missing on purpose: its addresses may have been truncated to 32 bits.
+/// One thread runs at a time, and there are no caches. The local space is missing on purpose: its
+/// addresses may have been truncated to 32 bits.
 void ignore_memory_hints(Step& step) {
-    while (step.take_any(
-               {"global",  "const", "weak",  "relaxed",  "acquire",  "release",
-                "acq_rel", "sc",    "cta",   "gl",       "gpu",      "sys",
-                "nc",      "ca",    "cg",    "cs",       "lu",       "cv",
-                "wb",      "wt",    "noftz", "L2::128B", "L2::256B", "L1::no_allocate"}) >= 0) {
+    while (step.take_any({"global", "const", "weak", "relaxed", "acquire", "nc", "ca", "cg", "cs",
+                          "lu", "cv", "wb", "wt", "noftz", "L2::128B", "L2::256B",
+                          "L1::no_allocate"}) >= 0) {
     }
+}
+
+Scope take_scope(Step& step, Scope otherwise) {
+    if (step.take("cta")) return Scope::block;
+    if (step.take_any({"gpu", "gl"}) >= 0) return Scope::device;
+    return step.take("sys") ? Scope::system : otherwise;
+}
+
+/// Takes the scope of an access, and puts a fence before one that releases.
+Scope take_order(Step& step, Scope otherwise) {
+    const Scope scope = take_scope(step, otherwise);
+    if (step.take_any({"release", "acq_rel"}) >= 0) call_fence(step.b, scope);
+    return scope;
 }
 
 /// An address in the shared space may have been truncated to 32 bits. All shared variables are
@@ -59,6 +72,7 @@ void load_or_store(Step& step) {
     Builder& b = step.b;
     bool is_load = step.name == "ld", is_volatile = step.take("volatile");
     if (is_load && step.take_any({"acquire", "relaxed", "cg", "cv"}) >= 0) call_abi(b, "poll");
+    const Scope scope = take_order(step, Scope::none);
     ignore_memory_hints(step);
     step.take_any({"v2", "v4"});
     Type type = step.type();
@@ -67,7 +81,8 @@ void load_or_store(Step& step) {
     auto* vector = llvm::FixedVectorType::get(b.getIntNTy(type.bits * type.lanes), terms.size());
     llvm::Align alignment(llvm::PowerOf2Ceil(vector->getPrimitiveSizeInBits() / 8));
     if (is_load) {
-        Value* loaded = b.CreateAlignedLoad(vector, address, alignment, is_volatile);
+        Value* loaded =
+            with_scope(b.CreateAlignedLoad(vector, address, alignment, is_volatile), scope);
         for (auto [index, term] : llvm::enumerate(terms))
             step.write(term, b.CreateExtractElement(loaded, index), type.is_signed());
         return;
@@ -75,7 +90,7 @@ void load_or_store(Step& step) {
     Value* stored = llvm::PoisonValue::get(vector);
     for (auto [index, term] : llvm::enumerate(terms))
         stored = b.CreateInsertElement(stored, step.read(term, type), index);
-    b.CreateAlignedStore(stored, address, alignment, is_volatile);
+    with_scope(b.CreateAlignedStore(stored, address, alignment, is_volatile), scope);
 }
 
 AtomicRMWInst::BinOp atomic_operation(Step& step, Type type) {
@@ -100,35 +115,39 @@ AtomicRMWInst::BinOp atomic_operation(Step& step, Type type) {
 }
 
 /// Returns the old bits. No other thread runs between the two halves of a 16-bit sum.
-Value* update(Builder& b, AtomicRMWInst::BinOp operation, Value* address, Value* bits, Type type) {
+Value* update(Builder& b, AtomicRMWInst::BinOp operation, Value* address, Value* bits, Type type,
+              Scope scope) {
     llvm::Align alignment(type.bits * type.lanes / 8);
     if (!type.is_float() || type.bits > 16) {
         if (type.is_float())
             bits = b.CreateBitCast(bits, type.bits == 32 ? b.getFloatTy() : b.getDoubleTy());
-        return b.CreateAtomicRMW(operation, address, bits, alignment, relaxed);
+        return with_scope(b.CreateAtomicRMW(operation, address, bits, alignment, relaxed), scope);
     }
     Value* sum = llvm::Constant::getNullValue(bits->getType());
-    Value* old = b.CreateAtomicRMW(AtomicRMWInst::Or, address, sum, alignment, relaxed);
+    Value* old =
+        with_scope(b.CreateAtomicRMW(AtomicRMWInst::Or, address, sum, alignment, relaxed), scope);
     for (std::uint64_t lane = 0; lane < type.lanes; ++lane) {
         Value* part = rounded_operation(b, sim::FloatOp::add, type, sim::Rounding::nearest,
                                         {lane_of(b, old, lane, 16), lane_of(b, bits, lane, 16)});
         sum = b.CreateOr(sum, b.CreateShl(b.CreateZExt(part, sum->getType()), lane * 16));
     }
-    b.CreateAtomicRMW(AtomicRMWInst::Xchg, address, sum, alignment, relaxed);
+    with_scope(b.CreateAtomicRMW(AtomicRMWInst::Xchg, address, sum, alignment, relaxed), scope);
     return old;
 }
 
 void atomic(Step& step) {
     Builder& b = step.b;
+    const Scope scope = take_order(step, Scope::device);
     ignore_memory_hints(step);
     Type type = step.type();
     unsigned first = step.name == "atom" ? 1 : 0;
     Value* address = read_address(step, first);
     llvm::Align alignment(type.bits * type.lanes / 8);
     if (step.take("cas")) {
-        Value* pair =
+        Value* pair = with_scope(
             b.CreateAtomicCmpXchg(address, step.read(first + 1, type), step.read(first + 2, type),
-                                  alignment, relaxed, relaxed);
+                                  alignment, relaxed, relaxed),
+            scope);
         return step.write(0, b.CreateExtractValue(pair, 0));
     }
     AtomicRMWInst::BinOp operation = atomic_operation(step, type);
@@ -136,7 +155,7 @@ void atomic(Step& step) {
     for (auto [index, term] : llvm::enumerate(step.operand(first + 1))) {
         Value* value = step.read(term, type);
         Value* old = update(b, operation, b.CreateConstGEP1_64(value->getType(), address, index),
-                            value, type);
+                            value, type, scope);
         if (first == 0) continue;
         require(index < step.operand(0).size());
         step.write(step.operand(0)[index], old);
@@ -201,8 +220,10 @@ void barrier(Step& step) {
 }
 
 void memory_barrier(Step& step) {
-    ignore_memory_hints(step);
+    const Scope scope = take_scope(step, Scope::device);
     call_abi(step.b, "poll");
+    step.take_any({"sc", "acq_rel", "release"});
+    if (!step.take("acquire")) call_fence(step.b, scope);
 }
 
 /// A kernel never starts before the one ahead of it has ended.
@@ -243,7 +264,7 @@ bool translate_thread(Step& step) {
         {"barrier", barrier},
         {"membar", memory_barrier},
         {"fence", memory_barrier},
-        {"nanosleep", memory_barrier},
+        {"nanosleep", [](Step& s) { call_abi(s.b, "poll"); }},
         {"griddepcontrol", grid_dependency},
         {"shfl",
          [](Step& s) {

@@ -67,6 +67,7 @@ cudaError_t copy_peer(const char* function, void* to, int to_gpu, const void* fr
 
 void gpupart::sim::free_after_work(const Call& call, Allocation& allocation) {
     call.expect_safe_for_captures();
+    call.machine.held.run();
     if (allocation.pool == nullptr) call.machine.await(call.current().all_work);
     check_free(call, allocation);
     call.machine.memory.free(allocation);

@@ -33,7 +33,7 @@ Machine& locked_machine() {
     if (the_machine != nullptr) return *the_machine;
     the_machine = new Machine(read_settings(environ), machine_mutex);
     if (the_machine->settings.stop_on_host_race) {
-        struct sigaction action{};
+        struct sigaction action {};
         action.sa_sigaction = on_fault;
         action.sa_flags = SA_SIGINFO;
         sigaction(SIGSEGV, &action, &earlier_action);
@@ -56,6 +56,7 @@ int current_gpu(const Machine& machine) {
 void compare_traffic(std::uint64_t runtime_bytes) {
     if (thread_state.callback != nullptr) return;  // The callback called exit.
     Call call("exit");
+    call.machine.held.run();
     const Statistics& counted = call.machine.statistics;
     if (runtime_bytes != counted.peer_bytes())
         stop("the runtime counted ", runtime_bytes, " bytes between GPUs, but ",
@@ -75,6 +76,7 @@ __attribute__((destructor)) void at_exit() {
                                {"peer_bytes", counted.peer_bytes()},
                                {"copied_bytes", counted.copied_bytes},
                                {"accessed_bytes", counted.accessed_bytes},
+                               {"remote_atomics", counted.remote_atomics},
                                {"launches", counted.launches},
                                {"checked_launches", counted.checked_launches}};
     if (common::write_output_file(settings.stats_file, common::json_text(figures, 2) + "\n"))

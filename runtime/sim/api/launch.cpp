@@ -47,12 +47,25 @@ cudaError_t admit(const Call& call, const KernelCode& kernel) {
     return fits ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
+std::shared_ptr<Arguments> copy_arguments(const KernelCode& kernel, const LaunchRequest& request) {
+    auto arguments = std::make_shared<Arguments>();
+    auto& [values, pointers] = *arguments;
+    for (Word i = 0; i < kernel.parameter_count; ++i)
+        values.emplace_back(static_cast<const char*>(request.arguments[i]),
+                            kernel.parameter_layout[2 * i + 1]);
+    for (std::string& value : values) pointers.push_back(value.data());
+    return arguments;
+}
+
 cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest& request,
                 exec::ObservedFootprint* footprint) {
     Machine& machine = call.machine;
     Stream& stream = call.stream(request.stream);
     cudaError_t& fault = machine.gpus[stream.gpu].fault;
-    if (footprint && footprint->partition == 0) ++machine.whole_launches;
+    if (footprint && footprint->partition == 0) {
+        machine.held.run();
+        ++machine.whole_launches;
+    }
     Work work = machine.enqueue(stream, concat("kernel '", kernel.name, "'"),
                                 footprint ? machine.whole_launches : 0);
     if (fault != cudaSuccess) return cudaSuccess;
@@ -64,9 +77,16 @@ cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest&
     }
     ++machine.statistics.launches;
     if (footprint) ++machine.statistics.checked_launches;
-    program().bind(stream.gpu, machine.memory);
     Launch launch{request, &kernel, stream.gpu, workspace == nullptr ? 0 : workspace->address};
+    if (footprint && machine.held.wants(launch, *footprint)) {
+        const std::shared_ptr<Arguments> arguments = copy_arguments(kernel, request);
+        launch.arguments = arguments->pointers.data();
+        machine.held.add({launch, arguments, std::move(*footprint), work.operation, work.clock});
+        return cudaSuccess;
+    }
+    program().bind(stream.gpu, machine.memory);
     Monitor monitor(machine, launch, footprint);
+    monitor.make_current();
     fault = run_grid(launch);
     monitor.finish(work, fault != cudaSuccess);
     if (workspace != nullptr) machine.memory.free(*workspace);
@@ -75,17 +95,12 @@ cudaError_t run(const Call& call, const KernelCode& kernel, const LaunchRequest&
 
 NodeWork node_for(const KernelCode& kernel, const LaunchRequest& request) {
     NodeWork work{cudaGraphNodeTypeKernel};
-    work.arguments = std::make_shared<Arguments>();
-    auto& [values, pointers] = *work.arguments;
-    for (Word i = 0; i < kernel.parameter_count; ++i)
-        values.emplace_back(static_cast<const char*>(request.arguments[i]),
-                            kernel.parameter_layout[2 * i + 1]);
-    for (std::string& value : values) pointers.push_back(value.data());
+    work.arguments = copy_arguments(kernel, request);
     work.kernel = {const_cast<void*>(request.stub),
                    request.grid,
                    request.block,
                    static_cast<unsigned>(request.dynamic_shared),
-                   pointers.data(),
+                   work.arguments->pointers.data(),
                    nullptr};
     return work;
 }

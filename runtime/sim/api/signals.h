@@ -11,7 +11,7 @@ namespace gpupart::sim {
 
 inline cudaError_t record_in(const Call& call, Stream& stream, Event& event) {
     event.capture = 0;
-    event.clock = call.machine.enqueue(stream, call.name).clock;
+    event.clock = call.machine.mark(stream, call.name).clock;
     event.recorded = std::chrono::steady_clock::now();
     return cudaSuccess;
 }

@@ -163,6 +163,7 @@ CUresult map(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAlloca
 
 CUresult unmap(CUdeviceptr address, size_t size) {
     Call call("cuMemUnmap");
+    call.machine.held.run();
     for (Allocation* mapping : whole_mappings(call, address, size)) {
         if (auto race = mapping->history.find_race(AccessKind::write, {{0, mapping->size}},
                                                    call.machine.host_clock()))

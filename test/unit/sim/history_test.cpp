@@ -63,9 +63,27 @@ TEST(History, ExcusesOnlyPartitionsOfTheSameLaunch) {
     History history;
     history.record(AccessKind::write, {{0, 4}},
                    std::make_shared<Operation>(Operation{"", "", 0, 0, 1, 7}));
-    EXPECT_FALSE(history.find_race(AccessKind::write, {{0, 4}}, {}, 7).has_value());
-    EXPECT_TRUE(history.find_race(AccessKind::write, {{0, 4}}, {}, 8).has_value());
+    EXPECT_FALSE(history.find_race(AccessKind::write, {{0, 4}}, {}, {7}).has_value());
+    EXPECT_TRUE(history.find_race(AccessKind::write, {{0, 4}}, {}, {8}).has_value());
     EXPECT_TRUE(history.find_race(AccessKind::write, {{0, 4}}, {}).has_value());
+}
+
+TEST(History, AtomicsOfTwoGpusBothNeedSystemScope) {
+    const auto races = [](AccessKind earlier, AccessKind later, Sharing sharing) {
+        History history;
+        history.record(earlier, {{0, 4}},
+                       std::make_shared<Operation>(Operation{"", "", 0, 0, 1, 7}));
+        return history.find_race(later, {{0, 4}}, {}, sharing).has_value();
+    };
+    constexpr AccessKind narrow = AccessKind::atomic, wide = AccessKind::system_atomic;
+    EXPECT_FALSE(races(wide, wide, {7, 1}));
+    EXPECT_TRUE(races(narrow, wide, {7, 1}));
+    EXPECT_TRUE(races(wide, narrow, {7, 1}));
+    EXPECT_FALSE(races(narrow, wide, {7, 0}));
+    EXPECT_FALSE(races(narrow, AccessKind::read, {7, 1}));
+    EXPECT_TRUE(races(narrow, AccessKind::read, {7, 1, true}));
+    EXPECT_FALSE(races(wide, AccessKind::read, {7, 1, true}));
+    EXPECT_TRUE(races(wide, AccessKind::read, {8, 1}));
 }
 
 TEST(History, FindsARaceExactlyWhenSomeEarlierAccessIsUnordered) {
