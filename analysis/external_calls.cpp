@@ -159,6 +159,10 @@ void check_probe(KernelAnalysis& result) {
         if (llvm::any_of(formula->definitions,
                          [](const Definition& each) { return reads_pointer(each.value); }))
             requirements.push_back({Need::address_elsewhere});
+    for (const Requirement& each : std::vector(requirements))
+        if (is_served_by_view(each.need) && each.need != Need::store_anywhere)
+            requirements.push_back({Need::view_elsewhere, describe(each.need, each.subject).message,
+                                    each.where, each.part_of});
 }
 
 bool cooperates(const llvm::Function& kernel) {

@@ -99,7 +99,9 @@ void find_passes(llvm::Function& kernel, Options options, StridedLoop found, boo
     found.covered = std::make_shared<KernelAnalysis>(
         analyze_accesses(kernel, options, Gaps::fill, {}, std::not_fn(is_inside)));
     for (const KernelAnalysis* part : {&std::as_const(passes->state.outer), found.covered.get()})
-        if (has_obstacle(part->requirements) || !have_same_arrays(result, *part)) return;
+        if (has_obstacle(part->requirements) || needs_view(part->requirements) ||
+            !have_same_arrays(result, *part))
+            return;
     if (!likely_conflicts(found).empty()) return;
     found.covering = std::move(passes->covering);
     found.carried = std::make_shared<CarriedState>(std::move(passes->state));
@@ -109,6 +111,8 @@ void find_passes(llvm::Function& kernel, Options options, StridedLoop found, boo
 }  // namespace
 
 void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result) {
+    // A kernel that needs the shared view keeps the program's grid.
+    if (needs_view(result.requirements) && !has_obstacle(result.requirements)) return;
     StridedLoop found;
     std::vector<unsigned> axes;
     const llvm::DominatorTree dominators(kernel);
@@ -153,7 +157,8 @@ void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAna
         if (stage.latch) keep_first_iteration(stage);
     found.covered =
         std::make_shared<KernelAnalysis>(analyze_covered(copy, options, options.gives_verdicts));
-    if (has_obstacle(found.covered->requirements) || !have_same_arrays(result, *found.covered))
+    if (has_obstacle(found.covered->requirements) || needs_view(found.covered->requirements) ||
+        !have_same_arrays(result, *found.covered))
         return;
 
     found.covering = std::move(proof.covering);

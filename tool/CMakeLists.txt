@@ -57,6 +57,7 @@ add_library(gpupart_tool STATIC
   frontend/unseen_calls.cpp
   frontend/user_source.cpp
   frontend/view_use.cpp
+  frontend/widenings.cpp
   inspector_code.cpp
   report/explain.cpp
   report/json.cpp

@@ -40,6 +40,17 @@ std::vector<Finding> Kernel::obstacles() const {
     return result;
 }
 
+std::vector<Finding> Kernel::view_reasons() const {
+    if (stays_home()) return {};
+    std::vector<Finding> result;
+    for (const Requirement& each : requirements) {
+        if (!analysis::is_served_by_view(each.need) || each.part_of == Need::recursion) continue;
+        const analysis::Remark words = analysis::describe(each.need, each.subject);
+        add_or_repeat(result, {words.kind, words.message, words.advice, each.where});
+    }
+    return result;
+}
+
 std::vector<Finding> Kernel::hindrances_of_loop() const {
     if (!runs_in_passes()) return loop_hindrances;
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a kernel that runs in passes has a loop.

@@ -143,10 +143,17 @@ struct Kernel {
     std::vector<Edit> loop_edits;            ///< Add the clone for `analysis.loop`, if that is set.
     /// What a thread hands over, if that loop is divided into passes which can take turns.
     std::optional<unsigned> state_words;
+    /// It may be given the shared view, and its clones' atomics and fences hold across GPUs.
+    bool has_system_scope = false;
+    std::vector<std::pair<unsigned, unsigned>> redirected;  ///< See gpupart::register_redirected.
 
     bool stays_home() const { return analysis::has_obstacle(requirements); }
     /// Whether the runtime gets no footprint for it, so that it may touch any memory.
-    bool is_foreign() const { return analysis::any_hides_memory(requirements); }
+    bool is_foreign() const { return stays_home() && analysis::any_hides_memory(requirements); }
+    /// Whether it splits, but only through the shared view.
+    bool needs_view() const { return !stays_home() && analysis::needs_view(requirements); }
+    /// Lists once each of the requirements that the shared view serves, unless it stays home.
+    std::vector<Finding> view_reasons() const;
     /// Lists each obstacle once, without those that are parts of others. The first is the one to
     /// name if only one is: it makes the kernel foreign, which costs most, if any of them does.
     std::vector<Finding> obstacles() const;
@@ -180,9 +187,12 @@ struct Translation {
     std::set<std::string> macros;        ///< Those that the user defines.
     std::set<std::string> early_macros;  ///< Of those, the ones from -D and -include.
     std::string architecture;            ///< The first that the file was parsed for.
+    /// A variable's initialiser holds an address that is valid on one GPU only, or device code
+    /// allocates memory. What the kernels store is among their requirements.
+    bool has_private_addresses = false;
 
     /// Whether the runtime needs to be told nothing of the file.
-    bool empty() const { return kernels.empty() && functions.empty(); }
+    bool empty() const { return kernels.empty() && functions.empty() && !has_private_addresses; }
 };
 
 }  // namespace gpupart::tool

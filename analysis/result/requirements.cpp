@@ -3,7 +3,6 @@
 namespace gpupart::analysis {
 namespace {
 
-enum Service { unserved, served };
 enum Memory { known, hidden };
 
 struct Row {
@@ -13,7 +12,7 @@ struct Row {
 };
 
 constexpr Row table[] = {
-#define NEED(name, ...) {__VA_ARGS__},
+#define NEED(name, service, ...) {Service::service, __VA_ARGS__},
 #include "analysis/result/requirements.def"
 };
 
@@ -21,7 +20,7 @@ const Row& row_of(Need need) { return table[static_cast<int>(need)]; }
 
 }  // namespace
 
-bool is_served(Need need) { return row_of(need).service == served; }
+Service service_of(Need need) { return row_of(need).service; }
 
 bool hides_memory(Need need) { return row_of(need).memory == hidden; }
 

@@ -112,8 +112,11 @@ CallEffects ptx_access(const llvm::CallBase& call, StringRef opcode, StringRef o
         return entry.Type == llvm::InlineAsm::isOutput;
     });
     const std::size_t argument = std::stoul(place[1].str()) - outputs;
-    if (argument >= call.arg_size() || !call.getArgOperand(argument)->getType()->isPointerTy())
-        return needing(Need::pointer_from_number);
+    if (argument >= call.arg_size() || !call.getArgOperand(argument)->getType()->isPointerTy()) {
+        CallEffects effects = needing(Need::pointer_from_number);
+        if (opcode.starts_with("st")) effects.requirements.push_back({Need::store_anywhere});
+        return effects;
+    }
 
     const std::uint64_t lanes = suffix[2].empty() ? 1 : std::stoul(suffix[2].str());
     CallEffects effects;
@@ -129,7 +132,7 @@ bool is_packed_atomic(StringRef opcode) {
 }
 
 CallEffects packed_atomic(const llvm::CallBase& call, StringRef opcode) {
-    if (!takes_pointer(call)) return needing(Need::pointer_from_number);
+    if (!takes_pointer(call)) return needing(Need::inline_assembly, quoted(opcode.str()));
     CallEffects effects =
         needing(Need::atomic_not_reducible,
                 opcode.contains("f16") ? "atomic on 16-bit numbers" : "atomic on a vector");

@@ -50,15 +50,6 @@ llvm::SmallVector<const llvm::Value*, 2> derived_from(const llvm::Value* pointer
     return {};
 }
 
-/// Whether a constant has an address in it that differs from GPU to GPU.
-bool holds_address(const llvm::Constant& constant) {
-    if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(&constant))
-        return global->getAddressSpace() != llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
-    return llvm::any_of(constant.operands(), [](const llvm::Value* part) {
-        return !llvm::isa<llvm::Constant>(part) || holds_address(*llvm::cast<llvm::Constant>(part));
-    });
-}
-
 /// The offsets of the fields of 64 bits that `size` bytes at `place` may overlap, of those whose
 /// type is wanted.
 std::vector<std::uint64_t> word_fields(const ParameterPlace& place, std::uint64_t size,
@@ -81,6 +72,14 @@ HandleUse united(const HandleUse& a, const HandleUse& b) {
 }
 
 }  // namespace
+
+bool holds_address(const llvm::Constant& constant) {
+    if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(&constant))
+        return global->getAddressSpace() != llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
+    return llvm::any_of(constant.operands(), [](const llvm::Value* part) {
+        return !llvm::isa<llvm::Constant>(part) || holds_address(*llvm::cast<llvm::Constant>(part));
+    });
+}
 
 std::optional<ParameterPlace> parameter_place(const llvm::Value* address) {
     llvm::SmallVector<const llvm::GEPOperator*> steps;
@@ -138,6 +137,12 @@ const Origins& PointerTracer::origins(const llvm::Value* pointer) {
         pending.append(sources);
     }
     return entry->second;
+}
+
+void PointerTracer::start_again(bool follows_integers) {
+    arrays_.clear();
+    origins_.clear();
+    stored_.start_again(follows_integers);
 }
 
 Origins PointerTracer::origins_of_base(const llvm::Value* base) {
@@ -228,7 +233,7 @@ void PointerTracer::add_variable(const llvm::GlobalVariable& variable, Origins& 
     if (variable.isConstant() && variable.hasInitializer() && !variable.isExternallyInitialized()) {
         origins.is_private = origins.is_program = true;
         if (holds_address(*variable.getInitializer()))
-            origins.requirements.push_back({Need::pointer_loaded});
+            origins.requirements.push_back({Need::address_table});
         return;
     }
     const std::string symbol = variable.getName().str();

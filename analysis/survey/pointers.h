@@ -12,6 +12,7 @@
 
 namespace llvm {
 class Argument;
+class Constant;
 class GlobalVariable;
 class Value;
 }  // namespace llvm
@@ -35,9 +36,11 @@ struct Origins {
     /// through it has these requirements.
     std::vector<Requirement> requirements;
 
-    bool may_be_global() const {
-        return !arrays.empty() || has_need(requirements, Need::pointer_loaded);
+    bool is_unfollowed() const {
+        return has_need(requirements, Need::pointer_loaded) ||
+               has_need(requirements, Need::pointer_from_number);
     }
+    bool may_be_global() const { return !arrays.empty() || is_unfollowed(); }
 };
 
 /// Traces pointers back to arguments, variables and stored values, and lists each as an array when
@@ -50,6 +53,8 @@ public:
     const Origins& origins(const llvm::Value* pointer);
     /// The same for a pointer that is derived from no other, even while it is being traced.
     Origins origins_of_base(const llvm::Value* base);
+    /// Forgets the arrays and all that has been traced, and follows no stored pointer from now on.
+    void start_again(bool follows_integers);
     StoredValues& stored() { return stored_; }
     const StoredValues& stored() const { return stored_; }
     std::string name_of(const llvm::Argument& parameter, std::uint64_t offset) const;
@@ -68,6 +73,9 @@ private:
     std::map<const llvm::Value*, Origins> origins_;
     StoredValues stored_{*this, options_, arrays_};
 };
+
+/// Whether a constant has an address in it that differs from GPU to GPU.
+bool holds_address(const llvm::Constant& constant);
 
 /// A place in a struct that is passed by value.
 struct ParameterPlace {

@@ -2,6 +2,7 @@
 // shows them without evaluating any subscript.
 #pragma once
 
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include <cstdint>
@@ -33,5 +34,13 @@ using Reaches = llvm::SmallVector<Reach, 1>;
 
 /// Gives a reach for each choice that leads to the address, or nothing if a loop carries it.
 std::optional<Reaches> reaches_of(const llvm::Value* address, const llvm::DataLayout& layout);
+
+/// The pointers that a base may be a copy of, or nothing if it is a base in its own right.
+using EarlierForms =
+    llvm::function_ref<std::optional<llvm::SmallVector<const llvm::Value*, 2>>(const llvm::Value*)>;
+
+/// The same through loops too, where a pointer that moves gives an open reach.
+std::optional<Reaches> all_reaches_of(const llvm::Value* address, const llvm::DataLayout& layout,
+                                      EarlierForms earlier_forms);
 
 }  // namespace gpupart::analysis

@@ -38,8 +38,17 @@ bool is_flag(const LoadInst& load) {
     });
 }
 
-/// Whether a read leaves no trace, as does a note, or the unused part of a struct's copy.
-bool is_idle(const llvm::Instruction& read) {
+const llvm::Value* written_address(const llvm::Instruction& write) {
+    if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&write))
+        return store->getValueOperand()->getType()->isIntegerTy() ? store->getPointerOperand()
+                                                                  : nullptr;
+    return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(write) ? write.getOperand(0)
+                                                                          : nullptr;
+}
+
+}  // namespace
+
+bool leaves_no_trace(const llvm::Instruction& read) {
     if (const auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&read)) {
         const llvm::Value* target = copy->getRawDest()->stripInBoundsConstantOffsets();
         const auto is_no_read = [&](const llvm::User* user) {
@@ -51,15 +60,11 @@ bool is_idle(const llvm::Instruction& read) {
     return noted_access(read) || (llvm::isa<LoadInst>(read) && read.use_empty());
 }
 
-const llvm::Value* written_address(const llvm::Instruction& write) {
-    if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&write))
-        return store->getValueOperand()->getType()->isIntegerTy() ? store->getPointerOperand()
-                                                                  : nullptr;
-    return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(write) ? write.getOperand(0)
-                                                                          : nullptr;
+void StoredValues::start_again(bool follows_integers) {
+    loads_.clear();
+    follows_pointers_ = false;
+    follows_integers_ = follows_integers;
 }
-
-}  // namespace
 
 const StoredLoad* StoredValues::find(const LoadInst& load) const {
     const auto found = loads_.find(&load);
@@ -128,6 +133,7 @@ unsigned StoredValues::array_at(const MemoryPlace& place, const std::string& nam
 }
 
 const StoredLoad* StoredValues::follow_pointer(const LoadInst& load) {
+    if (!follows_pointers_) return nullptr;
     // While its address is traced, the load counts as not followed. That ends a walk along a list.
     if (!loads_.try_emplace(&load).second || !is_used_as_array(load)) return find(load);
     std::optional<StoredLoad> stored = locate(load);
@@ -174,7 +180,7 @@ void StoredValues::check_pointer(unsigned index, const std::vector<MemoryAccess>
     for (const MemoryAccess& access : accesses) {
         const bool reads = access.kind == AccessKind::read;
         const auto* load = llvm::dyn_cast<LoadInst>(access.instruction);
-        if (reads && (is_idle(*access.instruction) || (load && find(*load)))) continue;
+        if (reads && (leaves_no_trace(*access.instruction) || (load && find(*load)))) continue;
         if (may_touch(access, place->container, *place->offset, pointer_size, reads)) {
             requirements.push_back({reads ? Need::pointer_as_data : Need::pointer_changed,
                                     quoted(arrays_[index].name),
@@ -249,7 +255,7 @@ void StoredValues::finish(const llvm::Function& kernel, const std::vector<Memory
         if (!load || load->use_empty()) continue;
         const llvm::Type* type = load->getType();
         if (type->isPointerTy()) follow_pointer(*load);
-        if (type->isIntegerTy() &&
+        if (follows_integers_ && type->isIntegerTy() &&
             llvm::is_contained({8U, 16U, 32U, 64U}, type->getIntegerBitWidth()))
             integers.push_back(load);
     }

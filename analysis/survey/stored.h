@@ -43,6 +43,9 @@ struct StoredLoad {
     std::optional<unsigned> rest;  ///< For a pointer, the array that is loaded from elsewhere.
 };
 
+/// Whether a read leaves no trace, as does a note, or the unused part of a struct's copy.
+bool leaves_no_trace(const llvm::Instruction& read);
+
 class StoredValues {
 public:
     StoredValues(PointerTracer& pointers, const Options& options, std::vector<Array>& arrays)
@@ -54,6 +57,8 @@ public:
     /// the places of its stored pointers.
     void finish(const llvm::Function& kernel, const std::vector<MemoryAccess>& accesses,
                 std::vector<Requirement>& requirements);
+
+    void start_again(bool follows_integers);
 
     /// Null unless the load has been followed.
     const StoredLoad* find(const llvm::LoadInst& load) const;
@@ -74,6 +79,7 @@ private:
     PointerTracer& pointers_;
     const Options& options_;
     std::vector<Array>& arrays_;
+    bool follows_pointers_ = true, follows_integers_ = true;
     std::map<const llvm::LoadInst*, std::optional<StoredLoad>> loads_;
     /// The writes of integers to fixed places, in all the file's kernels.
     std::optional<std::vector<std::pair<const llvm::Instruction*, Reach>>> fixed_writes_;

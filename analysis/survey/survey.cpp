@@ -13,10 +13,14 @@
 #include "analysis/prepare/prepare.h"
 #include "analysis/survey/atomics.h"
 #include "analysis/survey/calls.h"
+#include "analysis/survey/links.h"
 #include "analysis/survey/lookups.h"
 #include "analysis/survey/printing.h"
+#include "analysis/survey/recursion.h"
+#include "analysis/survey/scopes.h"
 #include "analysis/survey/store_widths.h"
 #include "analysis/survey/volatile_accesses.h"
+#include "analysis/survey/waits.h"
 
 namespace gpupart::analysis {
 namespace {
@@ -81,8 +85,8 @@ const Value* stored_constant(const Instruction& instruction) {
 
 class Survey {
 public:
-    Survey(PointerTracer& pointers, KernelAnalysis& result)
-        : pointers_(pointers), result_(result) {}
+    Survey(PointerTracer& pointers, KernelAnalysis& result, ViewFacts& facts)
+        : pointers_(pointers), result_(result), facts_(facts) {}
 
     std::vector<MemoryAccess> run(const llvm::Function& kernel) {
         if (is_too_large(kernel)) {
@@ -94,9 +98,8 @@ public:
         for (const Instruction& instruction : llvm::instructions(kernel))
             check_escapes(instruction);
         find_handle_escapes(kernel, pointers_.stored(), result_);
-        judge_volatile_accesses(kernel, accesses_, pointers_, result_);
+        judge_volatile_accesses(accesses_, pointers_, result_);
         mark_flags();
-        mark_parts_of_grid_sync(result_.requirements);
         return std::move(accesses_);
     }
 
@@ -104,6 +107,16 @@ private:
     void require(Requirement requirement, const Instruction& where) {
         requirement.where = inline_stack(where);
         result_.requirements.push_back(std::move(requirement));
+    }
+
+    void note_scope(std::string subject, const Instruction& operation) {
+        if (!has_system_scope(operation))
+            facts_.device_scoped.push_back({std::move(subject), inline_stack(operation)});
+    }
+
+    void add_barrier(const char* subject, const Instruction& barrier) {
+        require({Need::memory_barrier}, barrier);
+        note_scope(subject, barrier);
     }
 
     void mark_flags() {
@@ -127,10 +140,9 @@ private:
             require(std::move(requirement), *access.instruction);
         }
         if (access.size == 0) return;
-        // No footprint will show who else uses this memory.
-        if (access.instruction->isVolatile() && !origins.requirements.empty())
-            require({Need::volatile_access, pointers_.describe(origins)}, *access.instruction);
-        if (origins.arrays.empty()) return;
+        if (origins.is_unfollowed() && access.kind != AccessKind::read)
+            require({Need::store_anywhere}, *access.instruction);
+        if (!origins.may_be_global()) return;
         if (access.kind == AccessKind::write) {
             const auto own =
                 unsigned(std::gcd(std::gcd(access.size.value_or(1), alignment), widest_store));
@@ -160,14 +172,14 @@ private:
         } else if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
             visit_call(*call);
         } else if (llvm::isa<llvm::FenceInst>(instruction)) {
-            require({Need::memory_barrier}, instruction);
+            add_barrier("memory barrier", instruction);
         }
     }
 
     void visit_load_or_store(const Instruction& instruction) {
         const Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
         if (instruction.isAtomic() && pointers_.origins(pointer).may_be_global())
-            require({Need::memory_barrier}, instruction);
+            add_barrier("atomic access", instruction);
         const std::uint64_t size =
             instruction.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(&instruction));
         const bool is_store = llvm::isa<llvm::StoreInst>(instruction);
@@ -198,10 +210,16 @@ private:
         const auto is_private = [this](const CallAccess& access) {
             return !pointers_.origins(access.pointer).may_be_global();
         };
-        for (const Requirement& requirement : effects.requirements)
-            if (requirement.need != Need::atomic_not_reducible ||
-                !llvm::all_of(effects.accesses, is_private))
-                require(requirement, call);
+        for (Requirement requirement : effects.requirements) {
+            if (requirement.need == Need::atomic_not_reducible) {
+                if (llvm::all_of(effects.accesses, is_private)) continue;
+                note_scope(requirement.subject, call);
+            }
+            if (requirement.need == Need::memory_barrier) note_scope("memory barrier", call);
+            if (requirement.need == Need::recursion && !recursive_callee(call))
+                requirement.need = Need::unfollowed_call;
+            require(std::move(requirement), call);
+        }
         if (effects.reads_grid || is_noted_grid_read(call))
             result_.grid_reads.push_back(inline_stack(call));
         for (const CallAccess& access : effects.accesses)
@@ -234,6 +252,9 @@ private:
             need = compares ? Need::swap_result_used : Need::atomic_result_used;
         else if (!reduction || is_mixed)
             need = Need::atomic_not_reducible;
+        else if (origins.is_unfollowed())
+            need = Need::atomic_anywhere;
+        if (origins.may_be_global()) note_scope(subject, instruction);
 
         if (reduction && !need) {
             MemoryAccess access{&instruction, atomic.pointer, AccessKind::reduce, size, false};
@@ -242,7 +263,8 @@ private:
             add(access);
             return;
         }
-        if (need && origins.may_be_global()) require({*need, subject}, instruction);
+        if (need && origins.may_be_global())
+            require({*need, need == Need::atomic_anywhere ? function : subject}, instruction);
         add({&instruction, atomic.pointer, AccessKind::read, size, false});
         add({&instruction, atomic.pointer, AccessKind::write, size, false}, size);
     }
@@ -298,7 +320,7 @@ private:
                    llvm::none_of(effects_of(*call).accesses,
                                  [&](const CallAccess& access) { return access.pointer == use; });
         if (llvm::isa<AtomicRMWInst, llvm::AtomicCmpXchgInst>(user)) return use.getOperandNo() > 0;
-        return llvm::isa<llvm::InsertValueInst, llvm::InsertElementInst>(user);
+        return llvm::isa<llvm::InsertValueInst, llvm::InsertElementInst, llvm::ReturnInst>(user);
     }
 
     void note_escape(Need need, const Value* pointer, const Instruction& where) {
@@ -310,11 +332,20 @@ private:
         const auto* store = llvm::dyn_cast<llvm::StoreInst>(&where);
         const std::optional<Need> whole = need_of_call_behind(
             store ? *llvm::getUnderlyingObject(store->getPointerOperand()) : where);
+        const Need private_need = need == Need::pointer_stored ? Need::private_pointer_stored
+                                                               : Need::private_address_as_number;
+        const bool is_variable = llvm::any_of(origins.arrays, [this](ArrayIndex index) {
+            return !result_.arrays[index].symbol.empty();
+        });
         if (!origins.arrays.empty() && conversion != 's')
-            require({need, pointers_.describe(origins), {}, whole}, where);
+            require({is_variable ? private_need : need, pointers_.describe(origins), {}, whole},
+                    where);
+        // These have no array, and would go unnoticed if the kernel did not access them itself.
+        for (const Requirement& each : origins.requirements)
+            if (each.need == Need::static_local) require(each, where);
         // The format that printf is handed is read by the device that has it.
         if (origins.is_program && (store || whole != Need::output))
-            require({need, "the program's code or constants", {}, whole}, where);
+            require({private_need, "the program's code or constants", {}, whole}, where);
         // printf reads whatever its strings point to.
         if (prints_ && conversion != 'p' &&
             (!origins.requirements.empty() || !origins.arrays.empty()))
@@ -367,11 +398,45 @@ private:
 
     PointerTracer& pointers_;
     KernelAnalysis& result_;
+    ViewFacts& facts_;
     std::vector<MemoryAccess> accesses_;
     std::map<std::pair<ArrayIndex, std::string>, ArrayIndex> entries_;
     WordWidths wide_words_;
     bool prints_ = false;
 };
+
+void survey_once(const llvm::Function& kernel, PointerTracer& pointers,
+                 std::vector<MemoryAccess>& accesses, KernelAnalysis& result) {
+    std::vector<Requirement>& requirements = result.requirements;
+    ViewFacts facts;
+    accesses = survey_function(kernel, pointers, result, facts);
+    if (is_too_large(kernel)) return;
+    const RecursiveFunctions functions =
+        survey_recursion(kernel, pointers, accesses, result, facts);
+    find_waits(kernel, accesses, pointers, requirements);
+    mark_parts_of_grid_sync(requirements);
+    pointers.stored().finish(kernel, accesses, requirements);
+    facts.arrays = result.arrays.size();
+    const auto is_stored = [](const Array& array) { return array.place.has_value(); };
+    if (llvm::none_of(result.arrays, is_stored))
+        facts.links = find_links(kernel, pointers, accesses, functions, result);
+    result.view = std::make_shared<ViewFacts>(std::move(facts));
+}
+
+/// The runtime translates a stored pointer only in the replicas of its container, which the shared
+/// view does not use. And a write that has no footprint may change any stored value.
+bool must_distrust_stored_values(const KernelAnalysis& result) {
+    const std::vector<Requirement>& requirements = result.requirements;
+    if (has_obstacle(requirements) || !needs_view(requirements)) return false;
+    if (has_service(requirements, Service::writes_anywhere)) return true;
+    return llvm::any_of(result.arrays, [&](const Array& array) {
+        if (!array.place) return false;
+        const Array& container = result.arrays[array.place->container];
+        return any_hides_memory(requirements) ||
+               has_service(requirements, Service::shows_addresses) || container.store_unit != 0 ||
+               container.reduction || container.is_volatile;
+    });
+}
 
 }  // namespace
 
@@ -382,10 +447,45 @@ std::set<ArrayIndex> MemoryAccess::targets(const std::set<ArrayIndex>& arrays) c
     return result;
 }
 
+std::vector<MemoryAccess> survey_function(const llvm::Function& function, PointerTracer& pointers,
+                                          KernelAnalysis& result, ViewFacts& facts) {
+    return Survey(pointers, result, facts).run(function);
+}
+
 std::vector<MemoryAccess> survey_kernel(const llvm::Function& kernel, PointerTracer& pointers,
                                         KernelAnalysis& result) {
-    std::vector<MemoryAccess> accesses = Survey(pointers, result).run(kernel);
-    if (!is_too_large(kernel)) pointers.stored().finish(kernel, accesses, result.requirements);
+    std::vector<Requirement>& requirements = result.requirements;
+    std::vector<Requirement> known = requirements;
+    std::vector<MemoryAccess> accesses;
+    survey_once(kernel, pointers, accesses, result);
+    // Without its stored pointers the kernel may turn out to write anywhere, which takes a third
+    // walk.
+    for (bool follows_integers = true; follows_integers && must_distrust_stored_values(result);) {
+        // These say best why the pointers are no longer followed.
+        const bool loads_pointers = has_need(requirements, Need::pointer_loaded);
+        for (const Requirement& each : requirements)
+            if (each.need == Need::pointer_changed ||
+                (each.need == Need::pointer_as_data && !loads_pointers))
+                known.push_back(each);
+        follows_integers = !has_service(requirements, Service::writes_anywhere);
+        requirements = known;
+        result.grid_reads.clear();
+        pointers.start_again(follows_integers);
+        survey_once(kernel, pointers, accesses, result);
+    }
+    if (has_need(requirements, Need::external_call) && needs_view(requirements)) {
+        Requirement call = *llvm::find_if(
+            requirements, [](const Requirement& each) { return each.need == Need::external_call; });
+        call.need = Need::view_with_call;
+        requirements.push_back(std::move(call));
+    }
+
+    llvm::erase_if(accesses, [&](const MemoryAccess& access) {
+        return access.size != 0 && pointers.origins(access.pointer).arrays.empty();
+    });
+    // Blocks that communicate may read what others write, which is then no race.
+    if (has_service(requirements, Service::communicates))
+        for (MemoryAccess& access : accesses) access.is_certain &= access.kind != AccessKind::read;
     return accesses;
 }
 

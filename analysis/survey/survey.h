@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/result/kernel.h"
+#include "analysis/result/view.h"
 #include "analysis/survey/pointers.h"
 
 namespace llvm {
@@ -33,7 +34,13 @@ struct MemoryAccess {
     std::set<ArrayIndex> targets(const std::set<ArrayIndex>& arrays) const;
 };
 
-/// Adds to `result` the requirements, the grid reads, and the arrays without their maps.
+/// The walk over one function, without its recursive calls. The list includes the accesses through
+/// pointers that are not followed.
+std::vector<MemoryAccess> survey_function(const llvm::Function& function, PointerTracer& pointers,
+                                          KernelAnalysis& result, ViewFacts& facts);
+
+/// Adds to `result` the requirements, the grid reads, the facts for the shared view, and the arrays
+/// without their maps. `pointers` must not have traced anything yet.
 std::vector<MemoryAccess> survey_kernel(const llvm::Function& kernel, PointerTracer& pointers,
                                         KernelAnalysis& result);
 

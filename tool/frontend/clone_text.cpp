@@ -19,9 +19,17 @@ using clang::FunctionDecl;
 using clang::SourceLocation;
 using clang::SourceRange;
 
-std::array<Excerpt::Form, 2> forms_for(const BodyChanges& changes) {
+/// One way to copy a declaration.
+struct Attempt {
+    Excerpt::Form form;
+    bool needs_all_calls = false;
+};
+
+std::vector<Attempt> attempts_for(const BodyChanges& changes) {
     using Form = Excerpt::Form;
-    return {Form::as_written, changes.keeps_lines ? Form::expanded_in_place : Form::expanded};
+    const Form expanded = changes.keeps_lines ? Form::expanded_in_place : Form::expanded;
+    if (!changes.reaches_into_macros) return {{Form::as_written}, {expanded}};
+    return {{Form::as_written, true}, {expanded}, {Form::as_written}};
 }
 
 std::string device_clone_name(const FunctionDecl& function, const BodyChanges& changes) {
@@ -86,10 +94,10 @@ std::string redirections(const BodyChanges& changes) {
     return lines;
 }
 
-/// Returns the calls that it could point at clones, or nothing if the body cannot be changed.
-std::optional<std::vector<const CallSite*>> change_body(const UserSource& source, Excerpt& excerpt,
-                                                        const FunctionDecl& function,
-                                                        const BodyChanges& changes) {
+/// Returns the calls that it could change, without edits, or nothing if the body cannot be changed.
+std::optional<CloneText> change_body(const UserSource& source, Excerpt& excerpt,
+                                     const FunctionDecl& function, const BodyChanges& changes,
+                                     const Attempt& attempt) {
     const bool is_kernel = function.hasAttr<clang::CUDAGlobalAttr>();
     const std::string lines = (is_kernel ? "    gpupart::await_earlier_work();\n" : "") +
                               opening_lines(function, changes) + redirections(changes);
@@ -111,7 +119,7 @@ std::optional<std::vector<const CallSite*>> change_body(const UserSource& source
             return std::nullopt;
         }
     }
-    std::vector<const CallSite*> changed;
+    CloneText changed;
     for (const CallSite* call : changes.calls) {
         const clang::Token* open = source.token_after(call->callee_end);
         if (!open || open->isNot(clang::tok::l_paren)) continue;
@@ -119,8 +127,18 @@ std::optional<std::vector<const CallSite*>> change_body(const UserSource& source
         excerpt.replace(call->name, device_clone_name(*call->callees.front(), changes));
         excerpt.replace(open->getLocation(),
                         call->has_arguments ? "(gpupart_partition, " : "(gpupart_partition");
-        changed.push_back(call);
+        changed.calls.push_back(call);
     }
+    for (const CallSite* call : changes.atomics) {
+        // A macro may use its argument for several calls.
+        if (call->name.isMacroID() && attempt.form == Excerpt::Form::as_written) continue;
+        const std::string name = call->callees.front()->getNameAsString();
+        if (excerpt.replace(call->name, "GPUPART_SYSTEM_SCOPE(" + name + ")"))
+            changed.atomics.push_back(call);
+    }
+    if (attempt.needs_all_calls &&
+        (changed.calls != changes.calls || changed.atomics != changes.atomics))
+        return std::nullopt;
     return changed;
 }
 
@@ -220,17 +238,18 @@ std::optional<CloneText> clone_declaration(const UserSource& source, const Funct
         closes_with(source, *function.getLexicalDeclContext(), end)) {
         return std::nullopt;
     }
-    for (Excerpt::Form form : forms_for(changes)) {
-        std::optional<Excerpt> excerpt = Excerpt::of(source, {begin_of(function), end}, form);
+    for (const Attempt& attempt : attempts_for(changes)) {
+        std::optional<Excerpt> excerpt =
+            Excerpt::of(source, {begin_of(function), end}, attempt.form);
         if (!excerpt ||
             !excerpt->replace(function.getLocation(), device_clone_name(function, changes))) {
             continue;
         }
-        const auto calls = defines ? change_body(source, *excerpt, function, changes)
-                                   : std::vector<const CallSite*>();
-        if (!calls) continue;
-        const bool surely_used =
-            !function.hasAttr<clang::CUDAHostAttr>() && uses_partition(function, changes, *calls);
+        const auto body =
+            defines ? change_body(source, *excerpt, function, changes, attempt) : CloneText();
+        if (!body) continue;
+        const bool surely_used = !function.hasAttr<clang::CUDAHostAttr>() &&
+                                 uses_partition(function, changes, body->calls);
         const std::string parameter =
             std::string(changes.pass_axis ? "gpupart::Pass gpupart_pass"
                                           : "gpupart::Partition gpupart_partition") +
@@ -239,7 +258,7 @@ std::optional<CloneText> clone_declaration(const UserSource& source, const Funct
         const std::optional<Edit> edit =
             source.lines_after(end, "\n// gpupart: " + function.getNameAsString() +
                                         " for the clones of kernels.\n" + excerpt->text());
-        if (edit) return CloneText{{*edit}, *calls};
+        if (edit) return CloneText{{*edit}, body->calls, body->atomics};
     }
     return std::nullopt;
 }
@@ -336,16 +355,17 @@ std::optional<CloneText> clone_kernel(const UserSource& source, const FunctionDe
     // The clone of an explicit specialisation is a plain function.
     const SourceLocation begin =
         pattern.isFunctionTemplateSpecialization() ? pattern.getInnerLocStart() : begin_of(pattern);
-    for (Excerpt::Form form : forms_for(changes)) {
-        std::optional<Excerpt> excerpt = Excerpt::of(source, {begin, pattern.getEndLoc()}, form);
+    for (const Attempt& attempt : attempts_for(changes)) {
+        std::optional<Excerpt> excerpt =
+            Excerpt::of(source, {begin, pattern.getEndLoc()}, attempt.form);
         if (!excerpt || (edits->empty() && !make_static(*excerpt, pattern)) ||
             !excerpt->replace(full_name(pattern), inherited_attributes(source, pattern) + name)) {
             continue;
         }
-        const auto calls = change_body(source, *excerpt, pattern, changes);
-        if (!calls) continue;
+        const auto body = change_body(source, *excerpt, pattern, changes, attempt);
+        if (!body) continue;
         std::string parameter = "gpupart::Partition";
-        if (uses_partition(pattern, changes, *calls))
+        if (uses_partition(pattern, changes, body->calls))
             parameter += changes.loop ? " gpupart_blocks" : " gpupart_partition";
         if (changes.pass_axis) parameter = "gpupart::Pass gpupart_pass";
         const char* const variables =
@@ -360,7 +380,7 @@ std::optional<CloneText> clone_kernel(const UserSource& source, const FunctionDe
         if (!edit) edit = lines_before_main_file(source, pattern, lines);
         if (!edit) continue;
         edits->push_back(*edit);
-        return CloneText{std::move(*edits), *calls};
+        return CloneText{std::move(*edits), body->calls, body->atomics};
     }
     return std::nullopt;
 }
@@ -374,6 +394,7 @@ std::optional<CloneText> clone_device_function(const UserSource& source,
         if (!part) return std::nullopt;
         llvm::append_range(clone.edits, part->edits);
         llvm::append_range(clone.calls, part->calls);
+        llvm::append_range(clone.atomics, part->atomics);
     }
     return clone;
 }

@@ -20,8 +20,11 @@ namespace gpupart::tool {
 struct BodyChanges {
     bool shadow_block_index = false, shadow_grid_size = false;
     bool skip_other_blocks = false;
-    unsigned tested_axes = 0;            ///< See `thread_test`.
-    std::vector<const CallSite*> calls;  ///< These are pointed at their callees' clones.
+    unsigned tested_axes = 0;              ///< See `thread_test`.
+    std::vector<const CallSite*> calls;    ///< These are pointed at their callees' clones.
+    std::vector<const CallSite*> atomics;  ///< These are given system scope.
+    /// Macros are expanded if they hide one of `calls` or `atomics`.
+    bool reaches_into_macros = false;
     std::vector<const GridQuery*> queries;
     std::optional<BlockLoop> loop;
     /// If this is set, the clone takes a gpupart::Pass over a loop along that axis instead.
@@ -34,7 +37,8 @@ struct BodyChanges {
 
 struct CloneText {
     std::vector<Edit> edits;
-    std::vector<const CallSite*> calls;  ///< These calls were changed. A macro hid the rest.
+    std::vector<const CallSite*> calls;         ///< These calls were changed. A macro hid the rest.
+    std::vector<const CallSite*> atomics = {};  ///< The same holds for these.
 };
 
 /// The kernel's declarations as a friend, of which its clones get copies.

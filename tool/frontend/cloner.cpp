@@ -8,6 +8,9 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/xxhash.h>
 
+#include <cassert>
+#include <memory>
+
 #include "tool/dialect/builtin_variables.h"
 #include "tool/rewrite/text.h"
 
@@ -87,26 +90,27 @@ std::optional<Edit> change_in_place(const UserSource& source, clang::SourceLocat
 /// What an offset clone and the clones that it calls have changed.
 struct Cloner::Rewritten {
     using Stack = llvm::ArrayRef<analysis::Location>;
-    using Position = std::tuple<std::string, unsigned, unsigned>;
-    using Lines = std::pair<Place, Place>;
+    /// This maps the place of a call to the lines of the function that it calls.
+    using Callees = std::multimap<Position, std::pair<Place, Place>>;
 
     std::set<const FunctionDecl*> functions;
     std::vector<Edit> edits;
     std::set<std::pair<std::string, unsigned>> read_lines;
     /// All the calls of one macro have one position, so a position may be in both.
     std::set<Position> calls, unchanged_calls;
-    /// This maps the place of each query to the lines of the function that it calls.
-    std::multimap<Position, Lines> queries;
+    /// The unchanged calls that may be of an atomic or a fence, and that may lead to one.
+    std::set<Position> unscoped_atomics, unscoped_calls;
+    Callees queries, atomics;
     Place kernel_begin, kernel_end;
 
     static Position position(const analysis::Location& frame) {
         return {comparable_name(frame.file), frame.line, frame.column};
     }
 
-    /// If the read is inside a GridQuery, this gives the frames from that call outwards.
-    Stack from_query(Stack stack) const {
+    /// If the place is inside one of the callees, this gives the frames from that call outwards.
+    static Stack from_call(const Callees& callees, Stack stack) {
         for (; stack.size() > 1; stack = stack.drop_front()) {
-            const auto [begin, end] = queries.equal_range(position(stack[1]));
+            const auto [begin, end] = callees.equal_range(position(stack[1]));
             for (const auto& [place, callee] : llvm::make_range(begin, end)) {
                 if (comparable_name(stack[0].file) == callee.first.file &&
                     callee.first.line <= stack[0].line && stack[0].line <= callee.second.line) {
@@ -117,25 +121,37 @@ struct Cloner::Rewritten {
         return {};
     }
 
-    /// Whether the read and each call that leads to it have been rewritten. The frames are followed
+    /// Whether each call that leads to the first frame has been rewritten. The frames are followed
     /// outwards as far as the kernel's own text, which includes its lambdas.
-    bool covers(Stack stack) const {
-        if (stack.empty() || !is_builtin_accessor(stack.front())) return false;
-        const Stack query = from_query(stack);
-        stack = query.empty() ? stack.drop_while(is_builtin_accessor) : query;
+    bool leads_to(Stack stack, const std::set<Position>& unchanged) const {
         for (const analysis::Location& frame : stack) {
-            const std::string file = comparable_name(frame.file);
-            const bool changed =
-                &frame == stack.begin()
-                    ? !query.empty() || read_lines.count({file, frame.line})
-                    : calls.count(position(frame)) && !unchanged_calls.count(position(frame));
-            if (!changed) return false;
-            if (file == kernel_begin.file && kernel_begin.line < frame.line &&
-                frame.line < kernel_end.line) {
+            if (&frame != stack.begin() &&
+                (!calls.count(position(frame)) || unchanged.count(position(frame))))
+                return false;
+            if (comparable_name(frame.file) == kernel_begin.file &&
+                kernel_begin.line < frame.line && frame.line < kernel_end.line) {
                 return true;
             }
         }
         return !stack.empty();
+    }
+
+    /// Whether the read and each call that leads to it have been rewritten.
+    bool covers(Stack stack) const {
+        if (stack.empty() || !is_builtin_accessor(stack.front())) return false;
+        if (const Stack query = from_call(queries, stack); !query.empty())
+            return leads_to(query, unchanged_calls);
+        stack = stack.drop_while(is_builtin_accessor);
+        return !stack.empty() &&
+               read_lines.count({comparable_name(stack[0].file), stack[0].line}) &&
+               leads_to(stack, unchanged_calls);
+    }
+
+    /// The same for an atomic operation or a fence.
+    bool gives_system_scope(Stack stack) const {
+        stack = from_call(atomics, stack);
+        return !stack.empty() && !unscoped_atomics.count(position(stack[0])) &&
+               leads_to(stack, unscoped_calls);
     }
 };
 
@@ -145,28 +161,76 @@ const FunctionFacts& Cloner::facts(const FunctionDecl& pattern) {
     return entry->second;
 }
 
+Cloner::Position Cloner::position_of(clang::SourceLocation location) const {
+    const Place place = source_.place(location);
+    return {place.file, place.line, place.column};
+}
+
 /// The functions of a template may call each other in a circle.
-bool Cloner::reads_grid(const FunctionDecl& pattern) {
-    if (const auto known = reads_grid_.find(&pattern); known != reads_grid_.end())
-        return known->second;
+bool Cloner::reaches(const FunctionDecl& pattern, Answers& answers,
+                     llvm::function_ref<bool(const FunctionFacts&)> is_wanted) {
+    if (const auto known = answers.find(&pattern); known != answers.end()) return known->second;
     llvm::SetVector<const FunctionDecl*> reached;
     reached.insert(&pattern);
     for (std::size_t i = 0; i < reached.size(); ++i) {
-        if (const auto known = reads_grid_.find(reached[i]);
-            known != reads_grid_.end() && !known->second)
+        if (const auto known = answers.find(reached[i]); known != answers.end() && !known->second)
             continue;
         const FunctionFacts& own = facts(*reached[i]);
-        if (!own.reads.empty() || !own.queries.empty()) return reads_grid_[&pattern] = true;
+        if (is_wanted(own)) return answers[&pattern] = true;
         for (const auto& [location, call] : own.calls) reached.insert_range(call.callees);
     }
-    for (const FunctionDecl* each : reached) reads_grid_[each] = false;
+    for (const FunctionDecl* each : reached) answers[each] = false;
     return false;
+}
+
+bool Cloner::reads_grid(const FunctionDecl& pattern) {
+    return reaches(pattern, reads_grid_, [](const FunctionFacts& own) {
+        return !own.reads.empty() || !own.queries.empty();
+    });
+}
+
+bool Cloner::needs_scope(const FunctionDecl& pattern) {
+    return !scoped_calls_.empty() && reaches(pattern, needs_scope_, [&](const FunctionFacts& own) {
+        return llvm::any_of(own.atomics, [&](const auto& entry) {
+            return scoped_calls_.count(position_of(entry.second.position));
+        });
+    });
+}
+
+void Cloner::ask_for_system_scope(const FunctionDecl& pattern,
+                                  llvm::ArrayRef<analysis::ScopedOperation> operations) {
+    assert(device_clones_.empty());
+    for (const analysis::ScopedOperation& operation : operations) {
+        if (const std::optional<Place> place = source_.place(operation.where)) {
+            scoped_calls_.emplace(place->file, place->line, place->column);
+            scoped_kernels_.insert(&pattern);
+        }
+    }
+}
+
+/// The clone of a device function offsets its reads of the grid, which that for the whole grid
+/// must not.
+void Cloner::add_scope_changes(const FunctionDecl& pattern, BodyChanges& changes) {
+    if (pattern.hasAttr<clang::CUDAGlobalAttr>() && !scoped_kernels_.count(&pattern)) return;
+    changes.reaches_into_macros = needs_scope(pattern);
+    for (const auto& [location, call] : facts(pattern).atomics)
+        if (scoped_calls_.count(position_of(call.position))) changes.atomics.push_back(&call);
+    for (const auto& [location, call] : facts(pattern).calls) {
+        if (llvm::any_of(call.callees, [&](const FunctionDecl* f) { return needs_scope(*f); }) &&
+            llvm::all_of(call.callees,
+                         [&](const FunctionDecl* f) { return !reads_grid(*f) && can_clone(*f); })) {
+            changes.calls.push_back(&call);
+        }
+    }
 }
 
 BodyChanges Cloner::position_changes(const FunctionDecl& pattern) {
     BodyChanges changes;
     changes.keeps_lines = facts(pattern).asks_for_line;
-    changes.redirected = declarations_.managed.redirected_by(pattern);
+    const auto redirected = redirected_.find(&pattern);
+    changes.redirected = redirected != redirected_.end()
+                             ? redirected->second
+                             : declarations_.managed.redirected_by(pattern);
     for (const clang::Token& use : uses_of_own_name(source_, pattern))
         changes.own_names.push_back(use.getLocation());
     return changes;
@@ -190,6 +254,7 @@ BodyChanges Cloner::offset_changes(const FunctionDecl& pattern) {
             changes.calls.push_back(&call);
         }
     }
+    add_scope_changes(pattern, changes);
     return changes;
 }
 
@@ -220,8 +285,30 @@ const std::optional<CloneText>& Cloner::device_clone(const FunctionDecl& pattern
     return entry->second;
 }
 
+void Cloner::collect_scopes(const FunctionDecl& pattern, const CloneText& text,
+                            Rewritten& rewritten) {
+    const FunctionFacts& own = facts(pattern);
+    for (const clang::SourceLocation position : own.other_atomics)
+        rewritten.unscoped_atomics.insert(position_of(position));
+    for (const auto& [location, call] : own.atomics) {
+        if (!llvm::is_contained(text.atomics, &call))
+            rewritten.unscoped_atomics.insert(position_of(call.position));
+        for (const FunctionDecl* callee : call.callees)
+            rewritten.atomics.insert(
+                {position_of(call.position),
+                 {source_.place(callee->getLocation()), source_.place(callee->getEndLoc())}});
+    }
+    for (const auto& [position, callee] : own.other_calls)
+        if (!callee || needs_scope(*callee)) rewritten.unscoped_calls.insert(position_of(position));
+    for (const auto& [location, call] : own.calls)
+        if (!llvm::is_contained(text.calls, &call) &&
+            llvm::any_of(call.callees, [&](const FunctionDecl* f) { return needs_scope(*f); }))
+            rewritten.unscoped_calls.insert(position_of(call.position));
+}
+
 void Cloner::collect(const FunctionDecl& pattern, const CloneText& text, Rewritten& rewritten) {
     if (!rewritten.functions.insert(&pattern).second) return;
+    collect_scopes(pattern, text, rewritten);
     for (clang::SourceLocation read : facts(pattern).reads) {
         const Place place = source_.place(read);
         rewritten.read_lines.emplace(place.file, place.line);
@@ -287,28 +374,34 @@ std::optional<Clone> Cloner::clone(const FunctionDecl& pattern,
     Clone clone{unique_name(pattern), {}, std::nullopt};
     BodyChanges offset = offset_changes(pattern);
     offset.tested_axes = tested_axes;
+    const auto use = [&](const CloneText& text) {
+        const auto rewritten = std::make_shared<Rewritten>();
+        rewritten->kernel_begin = place;
+        rewritten->kernel_end = source_.place(pattern.getEndLoc());
+        collect(pattern, text, *rewritten);
+        clone.edits = rewritten->edits;
+        clone.gives_system_scope = [rewritten](const analysis::InlineStack& operation) {
+            return rewritten->gives_system_scope(operation);
+        };
+        return rewritten;
+    };
 
     if (const clang::SourceLocation read = facts(pattern).unshadowable_read; read.isValid()) {
         clone.whole_grid = unrewritten_read(source_.place(read));
     } else if (auto text = clone_kernel(source_, pattern, clone.name, offset)) {
-        Rewritten rewritten;
-        rewritten.kernel_begin = place;
-        rewritten.kernel_end = source_.place(pattern.getEndLoc());
-        collect(pattern, *text, rewritten);
+        const std::shared_ptr<const Rewritten> rewritten = use(*text);
         const auto* missed =
-            llvm::find_if(grid_reads, [&](const auto& read) { return !rewritten.covers(read); });
-        if (missed == grid_reads.end()) {
-            clone.edits = std::move(rewritten.edits);
-            return clone;
-        }
+            llvm::find_if(grid_reads, [&](const auto& read) { return !rewritten->covers(read); });
+        if (missed == grid_reads.end()) return clone;
         clone.whole_grid = unrewritten_read(source_.place(*missed).value_or(place));
     }
 
     BodyChanges changes = position_changes(pattern);
     changes.skip_other_blocks = true;
+    add_scope_changes(pattern, changes);
     std::optional<CloneText> text = clone_kernel(source_, pattern, clone.name, changes);
     if (!text || !clone.whole_grid) return std::nullopt;
-    clone.edits = std::move(text->edits);
+    use(*text);
     return clone;
 }
 
@@ -319,7 +412,8 @@ std::optional<Clone> Cloner::loop_clone(const FunctionDecl& pattern, const std::
     changes.loop = loop;
     std::optional<CloneText> text = clone_kernel(source_, pattern, name + "_loop", changes);
     // The reads of the grid were checked against the calls of the offset clone.
-    if (!offset || !text || text->calls != offset->calls) return std::nullopt;
+    if (!offset || !text || text->calls != offset->calls || text->atomics != offset->atomics)
+        return std::nullopt;
     return Clone{name + "_loop", std::move(text->edits), std::nullopt};
 }
 

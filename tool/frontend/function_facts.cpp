@@ -1,8 +1,10 @@
 #include "tool/frontend/function_facts.h"
 
+#include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -37,6 +39,27 @@ llvm::StringRef answer_for(const clang::FunctionDecl* callee) {
         .Case("size", "num_threads")
         .Case("group_dim", "dim_blocks")
         .Default({});
+}
+
+/// Whether the function is an atomic or a fence of the toolkit's, with a twin of the same type
+/// whose name ends in _system.
+bool has_system_form(const clang::FunctionDecl& function) {
+    const llvm::StringRef name = function.getIdentifier() ? function.getName() : "";
+    if ((!name.starts_with("atomic") && name != "__threadfence") || !function.isDefined() ||
+        !function.getDeclContext()->getRedeclContext()->isTranslationUnit())
+        return false;
+    clang::ASTContext& ast = function.getASTContext();
+    const auto is_toolkits = [&](const clang::Decl& declaration) {
+        return ast.getSourceManager().isInSystemHeader(declaration.getLocation());
+    };
+    const auto twins =
+        ast.getTranslationUnitDecl()->lookup(&ast.Idents.get(name.str() + "_system"));
+    return is_toolkits(*function.getDefinition()) &&
+           llvm::any_of(twins, [&](const clang::NamedDecl* found) {
+               const auto* twin = llvm::dyn_cast<clang::FunctionDecl>(found);
+               return twin && is_toolkits(*twin) &&
+                      ast.hasSameType(twin->getType(), function.getType());
+           });
 }
 
 class GridSearch : public DeepSearch {
@@ -102,6 +125,7 @@ public:
         } else if (const auto* call = llvm::dyn_cast<clang::CallExpr>(statement)) {
             sees_locals ? note_call(*call) : note_other_call(*call);
             note_query(*call, sees_locals);
+            note_atomic(*call);
         } else if (omitted) {
             // The IR puts a default argument at the call, where it would pass for rewritten.
             if (GridSearch().finds_in(*omitted->getExpr())) {
@@ -122,6 +146,10 @@ public:
         for (const auto& [place, call] : facts_.calls)
             if (indirect_.contains(place)) facts_.other_calls.emplace_back(call.position, nullptr);
         facts_.calls.remove_if([&](const auto& call) { return indirect_.contains(call.first); });
+        for (const auto& [place, call] : facts_.atomics)
+            if (no_atomics_.contains(place)) facts_.other_atomics.push_back(call.position);
+        facts_.atomics.remove_if(
+            [&](const auto& call) { return no_atomics_.contains(call.first); });
     }
 
 private:
@@ -189,6 +217,22 @@ private:
         site.callees.insert(&pattern_of(*function));
     }
 
+    void note_atomic(const clang::CallExpr& call) {
+        const clang::FunctionDecl* function = call.getDirectCallee();
+        const auto* cast = llvm::dyn_cast<clang::ImplicitCastExpr>(call.getCallee());
+        const auto* name = cast ? llvm::dyn_cast<clang::DeclRefExpr>(cast->getSubExpr()) : nullptr;
+        const bool has_form = function && has_system_form(*function);
+        if (has_form && name && name->getFoundDecl() == name->getDecl()) {
+            CallSite& site = facts_.atomics[call.getRParenLoc()];
+            site.name = name->getLocation();
+            site.position = call.getExprLoc();
+            site.callees.insert(&pattern_of(*function));
+            return;
+        }
+        no_atomics_.insert(call.getRParenLoc());
+        if (has_form || !function) facts_.other_atomics.push_back(call.getExprLoc());
+    }
+
     void note_other_call(const clang::CallExpr& call) {
         const clang::FunctionDecl* function = call.getDirectCallee();
         facts_.other_calls.emplace_back(call.getExprLoc(),
@@ -220,7 +264,7 @@ private:
     FunctionFacts& facts_;
     bool is_kernel_, is_constant_ = false;
     llvm::DenseSet<const clang::OpaqueValueExpr*> opaque_values_;
-    llvm::DenseSet<clang::SourceLocation> indirect_;
+    llvm::DenseSet<clang::SourceLocation> indirect_, no_atomics_;
     llvm::DenseMap<clang::SourceLocation, llvm::StringRef> answers_;
 };
 

@@ -49,6 +49,10 @@ struct FunctionFacts {
     /// The positions of the calls that are not in `calls`, with each callee's pattern if it is
     /// known.
     std::vector<std::pair<clang::SourceLocation, const clang::FunctionDecl*>> other_calls;
+    /// The calls of the toolkit's atomics and fences that have a form with system scope.
+    llvm::MapVector<clang::SourceLocation, CallSite> atomics;
+    /// The positions of the calls that may be such, but cannot be given that form.
+    std::vector<clang::SourceLocation> other_atomics;
 };
 
 FunctionFacts facts_of(llvm::ArrayRef<const clang::FunctionDecl*> instances);

@@ -12,9 +12,6 @@ namespace {
 
 using clang::FunctionDecl;
 
-/// CUDA's limit on the size of a kernel's parameters, less a Partition and its padding.
-constexpr std::uint64_t max_parameter_bytes = 32764 - 64;
-
 /// Code at the end of the file can name a kernel that is not overloaded without the types of its
 /// parameters.
 bool is_only_bearer_of_its_name(const FunctionDecl& kernel) {

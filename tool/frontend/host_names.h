@@ -10,6 +10,9 @@
 
 namespace gpupart::tool {
 
+/// CUDA's limit on the size of a kernel's parameters, less a Partition and its padding.
+inline constexpr std::uint64_t max_parameter_bytes = 32764 - 64;
+
 /// Fills in the `arrays` and the `spelling` of an analysed kernel. What the host cannot name
 /// becomes a requirement.
 void name_for_host(const ParsedFile& file, LambdaBinder& binder,

@@ -11,6 +11,8 @@
 #include <map>
 
 #include "analysis/kernel_analysis.h"
+#include "analysis/survey/recursion.h"
+#include "analysis/survey/scopes.h"
 #include "tool/frontend/block_loop.h"
 #include "tool/frontend/cloner.h"
 #include "tool/frontend/early_start.h"
@@ -21,6 +23,8 @@
 #include "tool/frontend/rejected_code.h"
 #include "tool/frontend/undefined_constants.h"
 #include "tool/frontend/unseen_calls.h"
+#include "tool/frontend/view_use.h"
+#include "tool/frontend/widenings.h"
 #include "tool/stored_values.h"
 
 namespace gpupart::tool {
@@ -55,6 +59,8 @@ public:
         // A build leaves this to the link, which sees the whole program.
         const std::optional<Requirement> unseen_call =
             file_.pass.gives_verdicts ? find_unseen_call(file_.ast, source_) : std::nullopt;
+        analysis::note_system_scopes(file_.module);
+        analysis::add_copies_of_recursive_functions(file_.module);
         const analysis::ModuleAnalysis module(file_.module);
         functions = external.describe(module);
         llvm::MapVector<const FunctionDecl*, std::vector<Candidate*>> to_split, at_home;
@@ -76,6 +82,7 @@ public:
                 candidates.insert(std::next(next), std::move(fallback));
             }
         }
+        for (const auto& [pattern, instances] : to_split) plan_for_view(*pattern, instances);
         for (const auto& [pattern, instances] : to_split) clone(*pattern, instances);
         // A kernel that stays on one GPU is cloned only to find its further obstacles. That comes
         // last, so that it does not use up the names of the real clones.
@@ -87,7 +94,6 @@ public:
             Kernel& kernel = kernels.emplace_back(std::move(candidate.kernel));
             assert(kernel.arrays.size() == kernel.analysis.arrays.size());
             assert(kernel.stays_home() || (kernel.spelling && !kernel.spelling->clone.empty()));
-            assert((kernel.stays_home() || !kernel.is_foreign()) && "a split needs footprints");
             if (kernel.loop_edits.empty()) kernel.analysis.loop.reset();
             if (kernel.stays_home()) at_home_.insert(candidate.declaration->getCanonicalDecl());
             if (candidate.integers == analysis::StoredIntegers::all) continue;
@@ -202,15 +208,7 @@ private:
             kernel.group_places.push_back(place(group.where));
         for (const analysis::Remark& hindrance : kernel.analysis.loop_hindrances)
             kernel.loop_hindrances.push_back(finding(hindrance));
-        for (const analysis::Remark& widening : kernel.analysis.widenings) {
-            // Inlining and unrolling repeat a line, and the budget runs out only once.
-            const Finding next = finding(widening);
-            const auto repeats = [&next](const Finding& known) {
-                return known.message == next.message &&
-                       (next.kind == "budget" || is_same_line(known.place, next.place));
-            };
-            if (llvm::none_of(kernel.widenings, repeats)) kernel.widenings.push_back(next);
-        }
+        kernel.widenings = widenings_of(source_, kernel);
     }
 
     /// Gives the analysis's requirements their places. If a library's call has inline assembly, the
@@ -232,6 +230,17 @@ private:
                 if (assembly != members.end() && i != *assembly)
                     kernel.requirements[i].part_of = Need::inline_assembly;
         }
+    }
+
+    void plan_for_view(const FunctionDecl& pattern, llvm::ArrayRef<Candidate*> instances) {
+        std::vector<Kernel*> kernels;
+        for (Candidate* instance : instances) {
+            Kernel& kernel = *kernels.emplace_back(&instance->kernel);
+            if (wants_system_scope(kernel))
+                cloner_.ask_for_system_scope(pattern, kernel.analysis.view->device_scoped);
+        }
+        cloner_.redirect(pattern,
+                         redirect_variables(file_, declarations_.managed, pattern, kernels));
     }
 
     /// Records in each instantiation whether it can have a clone, and of which kind.
@@ -260,9 +269,11 @@ private:
         if (!clone) return;
         for (Candidate* instance : instances) {
             Kernel& kernel = instance->kernel;
-            if (!kernel.spelling) continue;
+            judge_system_scope(source_, *clone, kernel);
+            if (!kernel.spelling || kernel.stays_home()) continue;
             kernel.spelling->clone = spell_clone(pattern, *clone, *instance);
-            kernel.may_start_early = may_start_early(*instance->declaration, kernel.analysis);
+            kernel.may_start_early =
+                !kernel.needs_view() && may_start_early(*instance->declaration, kernel.analysis);
             llvm::append_range(kernel.edits, clone->edits);
         }
         if (!clone->whole_grid) clone_loop(pattern, *clone, instances);
@@ -325,6 +336,7 @@ Translation decide_kernels(const ParsedFile& file) {
     Decider decider(file);
     Translation result;
     result.kernels = decider.run(result.functions);
+    result.has_private_addresses = has_private_addresses(file.module);
     result.launch_edits = decider.launch_edits();
     result.unused_templates = decider.unused_templates();
     result.managed_variables = decider.managed_variables();

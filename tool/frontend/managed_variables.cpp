@@ -21,6 +21,14 @@ namespace {
 using clang::FunctionDecl;
 using clang::VarDecl;
 
+bool is_device_variable(const VarDecl& variable) {
+    const auto* device = variable.getAttr<clang::CUDADeviceAttr>();
+    return device && !device->isImplicit() && variable.isFileVarDecl() &&
+           !variable.hasAttr<clang::CUDAConstantAttr>() &&
+           !variable.hasAttr<clang::CUDASharedAttr>() &&
+           !variable.getType().isConstant(variable.getASTContext());
+}
+
 class Finder : public clang::DynamicRecursiveASTVisitor {
 public:
     explicit Finder(const UserSource& source) : source_(source) {
@@ -56,9 +64,9 @@ public:
     bool VisitDeclRefExpr(clang::DeclRefExpr* name) override {
         const auto* variable = llvm::dyn_cast<VarDecl>(name->getDecl()->getCanonicalDecl());
         if (kernel_) kernel_->note_name(*name->getDecl());
-        if (!variable || !is_managed(*variable->getMostRecentDecl()) ||
-            runs_on_host_only(function_))
-            return true;
+        if (!variable || runs_on_host_only(function_)) return true;
+        const VarDecl& latest = *variable->getMostRecentDecl();
+        if (!is_managed(latest) && !is_device_variable(latest)) return true;
         if (function_ && function_->hasAttr<clang::CUDAGlobalAttr>() && !name->hasQualifier() &&
             name->getFoundDecl() == name->getDecl() && !name->hasExplicitTemplateArgs()) {
             kernel_->named.insert(variable);
@@ -69,12 +77,14 @@ public:
     }
 
     ManagedVariables result() const {
-        ManagedVariables all{{defined_.begin(), defined_.end()}, {}};
+        ManagedVariables all{{defined_.begin(), defined_.end()}, {}, {}};
         for (const auto& [pattern, kernel] : kernels_) {
             // A friend's declaration would have to repeat the clone's further parameter.
             if (kernel.named.empty() || !friend_declarations(*pattern).empty()) continue;
-            Redirected& list = all.redirected[pattern];
             for (const VarDecl* variable : kernel.named) {
+                Redirected& list = is_managed(*variable->getMostRecentDecl())
+                                       ? all.redirected[pattern]
+                                       : all.redirectable[pattern];
                 if (list.size() < Redirection::slots && !elsewhere_.contains(variable) &&
                     kernel.bearers.at(variable->getName()).size() == 1 &&
                     !managed_registration(*variable, 0).empty())

@@ -4,6 +4,9 @@
 // at a private replica. That is right only if the reference catches every access of the kernel's.
 // So the variable must be named only in the kernels' own text, and by its bare name. A
 // function in another file that names it has an array without a slot, which keeps it in place.
+//
+// The clone of a kernel whose blocks communicate redirects __device__ variables in the same way, so
+// that all devices use one copy.
 #pragma once
 
 #include <map>
@@ -29,6 +32,8 @@ using Redirected = std::vector<const clang::VarDecl*>;
 struct ManagedVariables {
     std::vector<const clang::VarDecl*> defined;
     std::map<const clang::FunctionDecl*, Redirected> redirected;  ///< By the kernels' patterns.
+    /// The __device__ variables that each kernel's clones could redirect too.
+    std::map<const clang::FunctionDecl*, Redirected> redirectable;
 
     Redirected redirected_by(const clang::FunctionDecl& pattern) const;
 };

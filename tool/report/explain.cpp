@@ -7,6 +7,7 @@
 #include "tool/report/map_kinds.h"
 #include "tool/report/remarks.h"
 #include "tool/report/verdict.h"
+#include "tool/rewrite/view_code.h"
 
 namespace gpupart::tool {
 namespace {
@@ -51,14 +52,24 @@ void print_arrays(llvm::raw_ostream& out, const analysis::KernelAnalysis& analys
     }
 }
 
+std::string other_memory(const Kernel& kernel) {
+    if (kernel.is_foreign()) return "it may touch any other memory too";
+    if (!kernel.needs_view()) return "";
+    const ViewNeeds needs = view_needs_of(kernel);
+    return needs.writes_anywhere  ? "it may read and write any other memory too"
+           : needs.reads_anywhere ? "it may read any other memory too"
+                                  : "";
+}
+
 void print_maps(llvm::raw_ostream& out, const Kernel& kernel) {
     out << kernel.place << ": " << decision(kernel) << "\n";
     for (const Finding& obstacle : kernel.obstacles()) print_finding(out, "refused", obstacle);
     if (kernel.whole_grid && !kernel.stays_home())
         print_finding(out, "whole grid", *kernel.whole_grid);
+    for (const Finding& reason : kernel.view_reasons()) print_finding(out, "shared view", reason);
     for (const Finding& widening : kernel.widenings) print_finding(out, "widened", widening);
     print_arrays(out, kernel.analysis, kernel.arrays);
-    if (kernel.is_foreign()) out << "  it may touch any other memory too\n";
+    if (const std::string rest = other_memory(kernel); !rest.empty()) out << "  " << rest << "\n";
     if (!kernel.analysis.loop) return;
     out << "  with the loop cut into contiguous parts, as if the grid covered all its "
            "iterations:\n";
@@ -80,6 +91,7 @@ void print_verdict(llvm::raw_ostream& out, const Kernel& kernel) {
     for (const Judged& judged : judged_analyses(kernel))
         for (const analysis::Cut& cut : judged.verdict.cuts)
             if (!cut.arrays.empty()) print_cut(out, cut, judged);
+    for (const Finding& reason : kernel.view_reasons()) print_remark(out, reason);
     const std::vector<Finding> hindrances = kernel.hindrances();
     if (kernel.stays_home() && !hindrances.empty()) out << "  if it were split:\n";
     for (const Finding& hindrance : hindrances) print_remark(out, hindrance);

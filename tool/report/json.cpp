@@ -4,7 +4,9 @@
 #include <llvm/Support/JSON.h>
 
 #include "tool/report/map_kinds.h"
+#include "tool/report/mechanisms.h"
 #include "tool/report/verdict.h"
+#include "tool/rewrite/view_code.h"
 
 namespace gpupart::tool {
 namespace {
@@ -74,7 +76,12 @@ Value text_or_null(const std::string& value) { return value.empty() ? nullptr : 
 
 Value cut_json(const analysis::Cut& cut, const Judged& judged) {
     const auto sharing_json = [&](const analysis::ArrayVerdict& array) -> Value {
+        const Mechanism mechanism = mechanism_of(array, judged);
+        const auto sources =
+            mechanism == Mechanism::inspected ? judged.index_arrays(array.array) : std::nullopt;
         return Object{{"name", text(judged.analysis.arrays[array.array].name)},
+                      {"mechanism", name_of(mechanism)},
+                      {"index_arrays", list_of(sources.value_or(std::vector<std::string>()), text)},
                       {"sharing", name_of(array.sharing)},
                       {"overlap", text_or_null(name_of(array.overlap))},
                       {"parts", parts_json(array.parts)},
@@ -98,6 +105,17 @@ Value verdict_json(const Kernel& kernel) {
                   {"cuts", std::move(cuts)}};
 }
 
+Value view_json(const Kernel& kernel) {
+    if (!kernel.needs_view()) return nullptr;
+    const ViewNeeds needs = view_needs_of(kernel);
+    return Object{{"communicates", needs.communicates},
+                  {"shows_addresses", needs.shows_addresses},
+                  {"reads_anywhere", needs.reads_anywhere},
+                  {"writes_anywhere", needs.writes_anywhere},
+                  {"linked", needs.has_links},
+                  {"reasons", list_of(kernel.view_reasons(), finding_json)}};
+}
+
 Value kernel_json(const Kernel& kernel) {
     llvm::json::Array arrays;
     for (const auto& [array, source] : llvm::zip(kernel.analysis.arrays, kernel.arrays)) {
@@ -110,6 +128,7 @@ Value kernel_json(const Kernel& kernel) {
         {"location", place_json(kernel.place)},
         {"split", !kernel.stays_home()},
         {"foreign", kernel.is_foreign()},
+        {"shared_view", view_json(kernel)},
         {"obstacles", list_of(kernel.obstacles(), finding_json)},
         {"reason", first_or_null(kernel.obstacles())},
         {"hindrances", list_of(kernel.hindrances(), finding_json)},

@@ -7,6 +7,9 @@
 #include <llvm/Support/Locale.h>
 #include <llvm/Support/WithColor.h>
 
+#include "tool/index_arrays.h"
+#include "tool/report/mechanisms.h"
+
 namespace gpupart::tool {
 namespace {
 
@@ -16,13 +19,10 @@ using Maps = std::vector<analysis::AccessMap> analysis::Array::*;
 std::string arrays_clause(const Kernel& kernel, llvm::StringRef verb, Maps maps) {
     std::vector<std::string> names;
     for (const analysis::Array& array : kernel.analysis.arrays) {
-        const std::string name = "'" + array.name + "'";
-        if (!(array.*maps).empty() && !llvm::is_contained(names, name)) names.push_back(name);
+        if (!(array.*maps).empty() && !llvm::is_contained(names, array.name))
+            names.push_back(array.name);
     }
-    if (names.empty()) return "";
-    const std::string last = names.back();
-    names.pop_back();
-    return verb.str() + " " + llvm::join(names, ", ") + (names.empty() ? "" : " and ") + last;
+    return names.empty() ? "" : verb.str() + " " + listed(names);
 }
 
 std::string how_it_is_split(const Kernel& kernel) {
@@ -88,13 +88,19 @@ void print_help(llvm::raw_ostream& out, const Finding& finding) {
 std::string decision(const Kernel& kernel) {
     if (kernel.stays_home())
         return "'" + kernel.name + "' runs on one GPU: " + kernel.obstacles().front().message;
+    if (kernel.needs_view())
+        return "'" + kernel.name + "' is split through the shared view, which needs " +
+               demands_of(kernel) + ": " + kernel.view_reasons().front().message;
     return "'" + kernel.name + "' is split: " + how_it_is_split(kernel);
 }
 
 void print_remark(llvm::raw_ostream& out, const Kernel& kernel) {
     const std::vector<Finding> obstacles = kernel.obstacles();
     if (obstacles.empty()) {
-        print_remark(out, kernel.place, decision(kernel), /*is_warning=*/false);
+        const std::vector<Finding> reasons = kernel.view_reasons();
+        print_remark(out, reasons.empty() ? kernel.place : reasons.front().place, decision(kernel),
+                     /*is_warning=*/false);
+        if (!reasons.empty()) print_help(out, reasons.front());
         if (kernel.whole_grid && !kernel.runs_in_passes()) print_help(out, *kernel.whole_grid);
         return;
     }

@@ -3,6 +3,9 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "tool/index_arrays.h"
+#include "tool/report/mechanisms.h"
+
 namespace gpupart::tool {
 namespace {
 
@@ -92,6 +95,53 @@ std::string predicate(const analysis::ArrayVerdict& verdict, const analysis::Arr
     }
 }
 
+/// What the replicas do for an array where nothing better serves it.
+std::string fallback(const analysis::ArrayVerdict& verdict, const analysis::Array& array) {
+    switch (verdict.sharing) {
+    case Sharing::reduced:
+        return "reduced by " + array.reduction.value_or(analysis::Reduction()).op +
+               " from whole copies";
+    case Sharing::replicated:
+        return "replicated";
+    case Sharing::reconciled:
+        return "reconciled after each launch";
+    default:
+        return array.may_write.empty() ? "replicated" : "replicated and reconciled";
+    }
+}
+
+std::string served(const analysis::ArrayVerdict& verdict, const Judged& judged) {
+    const analysis::Array& array = judged.analysis.arrays[verdict.array];
+    const Mechanism mechanism = mechanism_of(verdict, judged);
+    if (mechanism == Mechanism::proved)
+        return predicate(verdict, array, judged.sources[verdict.array].element_size);
+    if (is_linked(judged.kernel, verdict.array))
+        return "leads to a linked structure that is only read: each GPU may get a copy of it, and "
+               "the shared view serves it otherwise";
+    // A kernel that needs the shared view does not split without peer access.
+    const std::string otherwise =
+        judged.kernel.needs_view() ? "" : "; without peer access it is " + fallback(verdict, array);
+    if (mechanism == Mechanism::inspected) {
+        const auto sources =
+            judged.index_arrays(verdict.array).value_or(std::vector<std::string>());
+        const std::string text = "has an inspected footprint, from " + listed(sources);
+        if (!array.symbol.empty())
+            return text + "; if that keeps changing, it is " + fallback(verdict, array);
+        return text + "; if that keeps changing, the shared view serves it" +
+               (otherwise.empty() ? ""
+                                  : ", or without peer access it is " + fallback(verdict, array));
+    }
+    if (verdict.sharing == Sharing::partitioned)
+        return "is served by the shared view, and " +
+               partitioned(verdict.parts.value_or(Parts()),
+                           judged.sources[verdict.array].element_size, !array.handle);
+    if (verdict.overlap == Overlap::none) return "is served by the shared view" + otherwise;
+    const char* verb = verdict.sharing == Sharing::replicated   ? "read"
+                       : verdict.sharing == Sharing::reconciled ? "write"
+                                                                : "use";
+    return "is served by the shared view: " + cause(verdict.overlap, verb) + otherwise;
+}
+
 /// Whether footprints read a value from the array that is none of the kernel's pointers.
 bool holds_sizes(const std::vector<analysis::Array>& arrays, unsigned container) {
     return llvm::any_of(arrays[container].stored_values, [&](const auto& value) {
@@ -103,6 +153,13 @@ bool holds_sizes(const std::vector<analysis::Array>& arrays, unsigned container)
 
 }  // namespace
 
+std::optional<std::vector<std::string>> Judged::index_arrays(unsigned array) const {
+    if (!kernel.analysis.cuts_loop()) return index_arrays_of(analysis, array);
+    const auto covers = [](const analysis::Inspector& inspector) { return inspector.covers; };
+    if (!llvm::all_of(kernel.analysis.inspectors, covers)) return std::nullopt;
+    return index_arrays_of(kernel.analysis, array);
+}
+
 std::vector<Judged> judged_analyses(const Kernel& kernel) {
     if (kernel.stays_home()) return {};
     if (const auto& loop = kernel.analysis.loop; loop && kernel.analysis.cuts_loop()) {
@@ -110,13 +167,14 @@ std::vector<Judged> judged_analyses(const Kernel& kernel) {
         llvm::erase_if(verdict.cuts, [&](const analysis::Cut& cut) {
             return cut.axis && cut.axis != loop->axis;
         });
-        return {{"", *loop->covered, kernel.arrays, verdict}};
+        return {{kernel, "", *loop->covered, kernel.arrays, verdict}};
     }
     if (kernel.variants.empty())
-        return {{"", kernel.analysis, kernel.arrays, kernel.analysis.verdict}};
+        return {{kernel, "", kernel.analysis, kernel.arrays, kernel.analysis.verdict}};
     std::vector<Judged> all;
     for (const Variant& variant : kernel.variants) {
-        all.push_back({variant.architecture, variant.analysis, {}, variant.analysis.verdict});
+        all.push_back(
+            {kernel, variant.architecture, variant.analysis, {}, variant.analysis.verdict});
         for (const unsigned array : variant.arrays)
             all.back().sources.push_back(kernel.arrays[array]);
     }
@@ -144,11 +202,14 @@ std::string headline(const Kernel& kernel) {
         for (const analysis::Cut& cut : judged.verdict.cuts)
             if (cut.axis) axes.insert(name_of_axis(cut.axis));
     }
-    if (!is_judged) return name + "splits; what moves depends on launch values";
+    const std::string view =
+        kernel.needs_view() ? " through the shared view, which needs " + demands_of(kernel) : "";
+    if (!is_judged) return name + "splits" + view + "; what moves depends on launch values";
     if (!reads_grid && axes.empty())
         return name +
                "does not use the block index: a launch of one block runs on one GPU, and only a "
-               "larger one splits as follows";
+               "larger one splits" +
+               (view.empty() ? " as follows" : view);
 
     std::string text = name + "splits along ";
     text += axes.empty()       ? "any axis that has several blocks"
@@ -159,6 +220,7 @@ std::string headline(const Kernel& kernel) {
         text += best ? ", best along " + name_of_axis(best)
                      : "; which is best depends on launch values";
     }
+    if (!view.empty()) text += (axes.size() > 1 ? "; it does so" : "") + view;
     if (!kernel.analysis.calls.list.empty())
         text += ", unless a function in another file has an obstacle";
     if (kernel.analysis.cuts_loop())
@@ -183,7 +245,7 @@ std::string sentence(const analysis::ArrayVerdict& array, const Judged& judged) 
     const bool is_pointer_variable =
         !source.symbol.empty() && llvm::any_of(judged.analysis.arrays, is_namesake);
     return (is_pointer_variable ? "the variable '" : "'") + source.name + "' " +
-           predicate(array, source, judged.sources[array.array].element_size) +
+           served(array, judged) +
            (holds_sizes(judged.analysis.arrays, array.array)
                 ? "; the footprints depend on its integers, and are wider while kernels keep "
                   "changing those"

@@ -11,10 +11,14 @@ namespace gpupart::tool {
 
 /// An analysis whose verdict describes the split launches of a kernel.
 struct Judged {
+    const Kernel& kernel;
     std::string architecture;  ///< Empty if it holds for all.
     const analysis::KernelAnalysis& analysis;
     std::vector<ArraySource> sources;  ///< Of its arrays.
     analysis::Verdict verdict;         ///< Without the cuts that the runtime would not make.
+
+    /// See `index_arrays_of`.
+    std::optional<std::vector<std::string>> index_arrays(unsigned array) const;
 };
 
 /// The list is empty for a kernel that stays on one GPU.

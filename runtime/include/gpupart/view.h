@@ -26,6 +26,15 @@ struct ViewNeeds {
 /// Called like `register_kernel`, and after it. The kernel has a clone and a footprint function.
 bool register_view(const void* original, const ViewNeeds& needs);
 
+/// One of the kernel's arrays that is a __device__ variable, and its slot in a Redirection.
+struct RedirectedArray {
+    unsigned array, slot;
+};
+
+/// Lists the __device__ variables that the clone of a communicating kernel reaches through its
+/// Redirection, as it does __managed__ ones. Every launch of the clone must fill these slots.
+bool register_redirected(const void* original, std::initializer_list<RedirectedArray> arrays);
+
 /// Says that a kernel of the program may leave an address in memory that is valid only on its own
 /// GPU, such as that of a variable or of memory from `malloc`.
 bool register_private_addresses();
