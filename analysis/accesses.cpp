@@ -106,6 +106,10 @@ public:
 private:
     void finish(const std::vector<MemoryAccess>& accesses, const std::vector<Site>& sites,
                 bool are_followed) {
+        // What grows in the loops of a kernel that walks, as a merge's output does, moves along.
+        if (!walking_.empty()) walking_.merge(growing_);
+        for (LooseAccess& loose : result_.loose) loose.walks = walking_.count(loose.array) != 0;
+
         ExpressionWriter writer(terms_, names_);
         for (ArrayIndex index = 0; index < result_.arrays.size(); index++) {
             result_.footprint.arrays.push_back(footprints_[index].formula(terms_, writer));
@@ -140,23 +144,20 @@ private:
         Origins origins;
         origins.arrays = arrays;
         result_.widenings.push_back(make_remark(cause, verb + pointers_.describe(origins), where));
-        add_loose(arrays, kind, cause == Cause::loop_subscript || cause == Cause::unknown_offset);
+        add_loose(arrays, kind);
+        if (cause == Cause::loop_subscript || cause == Cause::unknown_offset)
+            walking_.insert(arrays.begin(), arrays.end());
+        if (cause == Cause::open_loop) growing_.insert(arrays.begin(), arrays.end());
     }
 
-    /// If one widened access to an array walks, all its kinds count as walking.
-    void add_loose(const std::set<ArrayIndex>& arrays, AccessKind kind, bool walks) {
+    void add_loose(const std::set<ArrayIndex>& arrays, AccessKind kind) {
         for (const ArrayIndex index : arrays) {
-            if (result_.arrays[index].handle || result_.arrays[index].is_rest()) continue;
-            const auto is_of_array = [index](const LooseAccess& each) {
-                return each.array == index;
+            const auto is_same = [&](const LooseAccess& each) {
+                return each.array == index && each.kind == kind;
             };
-            if (llvm::none_of(result_.loose, [&](const LooseAccess& each) {
-                    return is_of_array(each) && each.kind == kind;
-                }))
-                result_.loose.push_back({index, kind, false});
-            const auto kinds = llvm::make_filter_range(result_.loose, is_of_array);
-            if (walks || llvm::any_of(kinds, [](const LooseAccess& each) { return each.walks; }))
-                for (LooseAccess& each : kinds) each.walks = true;
+            if (!result_.arrays[index].handle && !result_.arrays[index].is_rest() &&
+                llvm::none_of(result_.loose, is_same))
+                result_.loose.push_back({index, kind, /*walks=*/false});
         }
     }
 
@@ -202,7 +203,7 @@ private:
         if (const auto cause = why_wide(form, boxes))
             remark(*cause, site.kind, site.arrays, *site.instruction);
         else if (is_merely_bounded(form, boxes))
-            add_loose(site.arrays, site.kind, /*walks=*/false);
+            add_loose(site.arrays, site.kind);
 
         for (const ArrayIndex index : site.arrays) {
             judge_.add(index, site.kind, form, boxes, site.size);
@@ -328,6 +329,8 @@ private:
     Projector projector_;
     Judge judge_;
     std::map<ArrayIndex, ArrayFootprint> footprints_;
+    /// The arrays with a subscript that takes irregular steps, and with one in an open loop.
+    std::set<ArrayIndex> walking_, growing_;
     std::deque<AffineAccess> forms_;
     std::vector<std::tuple<ArrayIndex, AccessKind, const AffineAccess&, std::uint64_t>>
         unwritten_maps_;
