@@ -115,7 +115,8 @@ def scoped(text: str, body: list[str]) -> list[str]:
 
 
 def chain_of_hops(random: Random, number: int, access: str) -> list[str]:
-    kinds = random.choices([LOADS, LOOPS, ARITHMETIC], [4, 4, 1], k=random.choice([1, 1, 2, 2, 3]))
+    levels = random.choice([1, 1, 1, 2, 2, 3])
+    kinds = random.choices([LOADS, LOOPS, ARITHMETIC], [4, 4, 1], k=levels)
     row, lines, loops = "first", [], 0
     for level, kind in enumerate(kinds):
         loops += kind is LOOPS
@@ -134,7 +135,7 @@ def chain_of_hops(random: Random, number: int, access: str) -> list[str]:
 def random_gather(random: Random, name: str) -> Gather:
     update = random.choice(UPDATES) if random.random() < 0.35 else None
     body = ["unsigned sum = in[i];" if random.random() < 0.5 else "unsigned sum = i + 1;"]
-    for number in range(random.choice([1, 1, 2])):
+    for number in range(random.choice([1, 1, 1, 2])):
         body += chain_of_hops(random, number, update or random.choice(READS))
     body += [] if update else [random.choice(STORES)]
     head = random.choices(HEADS, [4, 2, 3, 1])[0]
@@ -142,10 +143,17 @@ def random_gather(random: Random, name: str) -> Gather:
     return Gather(name, "\n".join(lines))
 
 
+def has_foreign_kernel(seed: int) -> bool:
+    """See changes.h."""
+    return seed % 4 == 3
+
+
 def random_source(seed: int, kernel_count: int) -> str:
     random = Random(seed)
     kernels = [random_gather(random, f"k{i}") for i in range(kernel_count)]
     entries = "".join(f"        {kernel.entry},\n" for kernel in kernels)
     main = f"    return run_scenarios(argc, argv, {{\n{entries}    }});\n"
-    parts = ['#include "irregular/scenario.h"', *(kernel.definition for kernel in kernels)]
+    head = "#define HAS_FOREIGN_KERNEL\n" * has_foreign_kernel(seed)
+    head += '#include "irregular/scenario.h"'
+    parts = [head, *(kernel.definition for kernel in kernels)]
     return "\n\n".join([*parts, f"int main(int argc, char** argv) {{\n{main}}}\n"])

@@ -17,17 +17,21 @@ from itertools import zip_longest
 from pathlib import Path
 from random import Random
 
-from fuzz.gathers import random_source
+from fuzz.gathers import has_foreign_kernel, random_source
 from fuzz.run import COMPILER
 from support.runs import UNSPLIT, Failure, Machine, command_line, execute, require, run_main
 
 Settings = dict[str, str]
 
 SEEDS_PER_PROGRAM = 10000  # The scenarios of two programs differ.
+# What the runtime has learnt in one scenario, such as to put off inspections, lasts into the next.
+SCENARIOS_PER_RUN = 3
 COUNTS = ("inspections", "view_launches")
-MIN_SPLIT_SHARE = 0.6
+MIN_SPLIT_SHARE = 0.8
+# The kernels of linked.h that follow pointers. One private address keeps them all at home.
+FOLLOWERS = ("walk", "search", "sum_trees", "write_to_next", "read_rows", "write_rows")
 BASE = {"GPUPART_SIM_PAGE": "4K", "GPUPART_SIM_LINK": "nvlink"}
-# Every program runs on a machine of each of these kinds, and on one with some of the quirks.
+# Every scenario runs on a machine of each of these kinds, and on one with some of the quirks.
 KINDS: list[Settings] = [
     {},
     {"GPUPART_SPLIT": "auto", "GPUPART_SIM_SLOWDOWN": "1000"},
@@ -86,6 +90,7 @@ class Scenarios:
         counts = Counter({name: stats.get(name, 0) for name in COUNTS})
         for kernel in stats["kernels"]:
             counts.update(launches=kernel["launches"], split=kernel["split_launches"])
+            counts["following"] += kernel["split_launches"] * (kernel["name"] in FOLLOWERS)
         return counts
 
     def failure_on(self, machine: Settings) -> Failure | None:
@@ -113,23 +118,28 @@ def cut_down(scenarios: Scenarios, machine: Settings) -> str | None:
     return None
 
 
+def test_scenarios(scenarios: Scenarios) -> Counter[str]:
+    """Returns the counts of the first machine, which allows everything, or else one failure."""
+    expected, counts = scenarios.unsplit(), []
+    for machine in machines(scenarios.first):
+        try:
+            counts.append(scenarios.compare(machine, expected))
+        except Failure as failure:
+            print(f"fails: {cut_down(scenarios, machine) or failure}", flush=True)
+            return Counter(failures=1)
+    return counts[0]
+
+
 def test(seed: int, options: argparse.Namespace) -> Counter[str]:
-    """Returns the counts of the first machine, which allows everything, and the failures of all."""
+    """Leaves no files unless it fails."""
     program = options.folder / f"irregular_{seed}"
     source = program.with_suffix(".cu")
     source.write_text(random_source(seed, options.kernels))
     execute([*COMPILER, str(source), "-o", str(program)], {})
-    scenarios = Scenarios(program, seed * SEEDS_PER_PROGRAM, options.scenarios)
-    expected = scenarios.unsplit()
     total: Counter[str] = Counter()
-    for number, machine in enumerate(machines(seed)):
-        try:
-            counts = scenarios.compare(machine, expected)
-            if number == 0:
-                total += counts
-        except Failure as failure:
-            print(f"seed {seed} fails: {cut_down(scenarios, machine) or failure}", flush=True)
-            total["failures"] += 1
+    for done in range(0, options.scenarios, SCENARIOS_PER_RUN):
+        count = min(SCENARIOS_PER_RUN, options.scenarios - done)
+        total += test_scenarios(Scenarios(program, seed * SEEDS_PER_PROGRAM + done, count))
     if not total["failures"]:
         program.unlink()
         source.unlink()
@@ -143,13 +153,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--programs", type=int, default=1)
     parser.add_argument("--kernels", type=int, default=30, help="generated for each program")
-    parser.add_argument("--scenarios", type=int, default=40, help="that each program runs")
+    parser.add_argument("--scenarios", type=int, default=30, help="that each program runs")
     parser.add_argument("--folder", type=lambda name: Path(name).resolve(), required=True)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
 
     total: Counter[str] = Counter()
-    for seed in range(options.seed, options.seed + options.programs):
+    seeds = range(options.seed, options.seed + options.programs)
+    for seed in seeds:
         total += test(seed, options)
         print(
             f"after seed {seed}: {total['split']} of {total['launches']} launches split, "
@@ -158,6 +169,8 @@ def main() -> None:
         )
     require(not total["failures"], f"{total['failures']} runs")
     require(total["split"] >= MIN_SPLIT_SHARE * total["launches"], "too few launches split")
+    if any(not has_foreign_kernel(seed) for seed in seeds):
+        require(total["following"] > 0, "no kernel that follows pointers has split")
     for name in COUNTS:
         require(total[name] >= options.programs * options.scenarios, f"too few {name}")
 

@@ -97,15 +97,6 @@ __global__ void set_through_table(int* const* table, Band band, int n) {
     if (i < n) table[i % 2][i] = band.near(i, i);
 }
 
-/// A kernel that uses the heap is foreign.
-__global__ void set_as_foreign(int* indices, Band band, int n) {
-    const int i = thread_index();
-    if (i >= n) return;
-    int* row = i == 0 ? static_cast<int*>(malloc(sizeof(int))) : nullptr;
-    indices[i] = band.near(i, i);
-    if (row) free(row);
-}
-
 __global__ void raise_indices(int* indices, const unsigned* data, int n) {
     const int i = thread_index();
     if (i < n && data[i] % 8 == 0) atomicMax(&indices[data[i] / 8 % n], i);
@@ -139,7 +130,7 @@ __global__ void build_lists(const unsigned* data, int* lists, int* counts, float
 }
 
 inline Array<int>& any_indices(Scene& s, Random& random) {
-    return random.one_in(4) ? s.holey : s.indices[random.below(2)];
+    return random.one_in(4) ? s.holey : s.indices[usual(random)];
 }
 
 inline void upload_indices(Scene& s, Random& random) {
@@ -177,7 +168,7 @@ inline void clear_a_column(Scene& s, Random& random) {
 }
 
 inline void copy_indices(Scene& s, Random& random) {
-    const int from = random.below(2);
+    const int from = 1 - usual(random);
     const Span span(random, slots * s.n);
     const int first = random.below(slots * s.n - span.count + 1);
     s.copy(random.one_in(4) ? s.holey : s.indices[1 - from], span.first, s.indices[from], first,
@@ -213,17 +204,20 @@ inline void indices_by_graph(Scene& s, Random& random) {
 }
 
 inline void indices_by_alias(Scene& s, Random& random) {
-    Array<int>& indices = s.indices[random.below(2)];
+    Array<int>& indices = s.indices[usual(random)];
     const Flow flow(s, random);
     s.launch({flow.in}, {&indices, flow.out}, gather_and_advance, indices, indices, *flow.in,
              *flow.out, random.below(s.n), s.n);
 }
 
+inline void set_from_base(Scene& s, Random& random, Array<int>& indices, void* base) {
+    s.launch({}, {&indices}, set_through_base, static_cast<char*>(base),
+             std::intptr_t(indices.address) - std::intptr_t(base), Band(random, s.n), s.n);
+}
+
 inline void indices_by_base(Scene& s, Random& random) {
     Array<int>& indices = any_indices(s, random);
-    const auto base = std::intptr_t(random.one_in(2) ? s.wide.address : indices.get() + s.n);
-    s.launch({}, {&indices}, set_through_base, reinterpret_cast<char*>(base),
-             std::intptr_t(indices.address) - base, Band(random, s.n), s.n);
+    set_from_base(s, random, indices, indices.get() + s.n);
 }
 
 inline void indices_by_scatter(Scene& s, Random& random) {
@@ -242,10 +236,26 @@ inline void indices_by_table(Scene& s, Random& random) {
              Band(random, s.n), s.n);
 }
 
+// A foreign kernel might leave any address in memory, and so keeps all kernels that follow pointers
+// at home. Only some programs have it. In the others, the foreign work is a stray launch.
+#ifdef HAS_FOREIGN_KERNEL
+/// A kernel with a local static variable is foreign.
+__global__ void set_as_foreign(int* indices, Band band, int n) {
+    static volatile int state;
+    const int i = thread_index();
+    if (i == 0) state = state * 3 % 7 + 1;
+    if (i < n) indices[i] = band.near(i, i);
+}
+
 inline void indices_by_foreign_work(Scene& s, Random& random) {
     Array<int>& indices = any_indices(s, random);
     s.launch({}, {&indices}, set_as_foreign, indices, Band(random, s.n), s.n);
 }
+#else
+inline void indices_by_foreign_work(Scene& s, Random& random) {
+    set_from_base(s, random, any_indices(s, random), s.wide.address);
+}
+#endif
 
 inline void indices_by_atomics(Scene& s, Random& random) {
     Array<int>& indices = any_indices(s, random);
@@ -254,7 +264,7 @@ inline void indices_by_atomics(Scene& s, Random& random) {
 }
 
 inline void change_permutation(Scene& s, Random& random) {
-    const int which = random.below(2);
+    const int which = usual(random);
     Array<int>&to = s.permutations[which], &from = s.permutations[1 - which];
     switch (random.below(5)) {
     case 0:
@@ -274,7 +284,7 @@ inline void change_permutation(Scene& s, Random& random) {
 }
 
 inline void change_starts(Scene& s, Random& random) {
-    const int which = random.below(2);
+    const int which = usual(random);
     Array<int>& to = s.starts[which];
     switch (random.below(4)) {
     case 0:

@@ -93,7 +93,7 @@ inline void link_on_host(Scene& s, Random& random) {
 }
 
 inline void link_by_kernel(Scene& s, Random& random) {
-    Array<int>& permutation = s.permutations[random.below(2)];
+    Array<int>& permutation = s.permutations[usual(random)];
     s.launch({&permutation, &s.holey}, {&s.nodes}, link_nodes, s.nodes, permutation, s.holey, s.n);
 }
 

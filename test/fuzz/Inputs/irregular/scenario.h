@@ -84,11 +84,11 @@ inline const Step regular_steps[] = {STEP(regular_kernel), STEP(regular_kernel),
 
 /// `fixed` gives the same numbers at each repeat of a launch, and `fresh` sometimes changes one.
 inline void launch_generated(Scene& s, const Generated& generated, Random& fixed, Random& fresh) {
-    auto source = [&]() -> Random& { return fresh.one_in(16) ? (fixed.bits(), fresh) : fixed; };
+    auto source = [&]() -> Random& { return fresh.one_in(40) ? (fixed.bits(), fresh) : fixed; };
     const Flow flow(s, fixed);
-    Array<int>& indices = s.indices[source().below(2)];
-    Array<int>& permutation = s.permutations[source().below(2)];
-    Array<int>& starts = s.starts[source().below(2)];
+    Array<int>& indices = s.indices[usual(source())];
+    Array<int>& permutation = s.permutations[usual(source())];
+    Array<int>& starts = s.starts[usual(source())];
     const int p = source().below(s.n), q = 1 + source().below(3);
     const int rows = s.n - source().among({0, 0, 0, 5, s.n / 3});
     const int block = source().among({32, 64, 96});
@@ -145,8 +145,8 @@ inline void run_scenario(int seed, const std::vector<Generated>& kernels,
     std::printf("scenario %d: %d rows\n", seed, scene.n);
     set_up(scene, random);
     // A third of the scenarios repeat only generated kernels, and so mostly test inspection.
-    const int kinds = random.among({2, 4, 4}), repeated = 2 + random.below(3);
-    const int changes_in_ten = random.among({1, 2, 4});
+    const int kinds = random.among({2, 4, 4}), repeated = 1 + random.below(3);
+    const int changes_in_ten = random.among({1, 2, 3});
     const unsigned first_repeated = random.bits();
 
     for (int step = 0; step < step_count; step++) {
@@ -169,7 +169,12 @@ inline void run_scenario(int seed, const std::vector<Generated>& kernels,
         } else {
             const Generated& generated = kernels[fixed.below(int(kernels.size()))];
             std::printf("%s\n", generated.name);
-            launch_generated(scene, generated, fixed, fresh);
+            // The runtime inspects again only once the indices have rested for some launches.
+            const int repeats = fresh.among({1, 1, 2, 4});
+            for (int repeat = 0; repeat < repeats; repeat++) {
+                Random same = fixed;
+                launch_generated(scene, generated, same, fresh);
+            }
         }
     }
     print_all(scene);

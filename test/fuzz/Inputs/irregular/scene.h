@@ -94,7 +94,7 @@ public:
     Array<unsigned*> jagged;  ///< Pieces of data[0] and data[1] that do not overlap.
 
     explicit Scene(Random& random)
-        : n(random.among({256, 1024, 1024, 2048, max_rows}) - row_length * random.below(2)) {
+        : n(random.among({256, 1280, 1280, 2048, max_rows}) - row_length * random.below(2)) {
         if (random.one_in(2)) {
             for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking})
                 CHECK(cudaStreamCreateWithFlags(&streams_.emplace_back(), flags));
@@ -247,7 +247,7 @@ private:
             if (has_pool && random.one_in(2)) memory->place = Place::pool;
         }
         if (random.one_in(5)) any(random).place = Place::managed;
-        if (Memory& memory = any(random); random.one_in(5) && memory.size <= sizeof variable)
+        if (Memory& memory = any(random); random.one_in(10) && memory.size <= sizeof variable)
             memory.place = Place::variable;
 
         std::size_t pooled = 0;
@@ -282,6 +282,9 @@ private:
     cudaStream_t stream_ = nullptr;
     std::vector<cudaEvent_t> events_;
 };
+
+/// Chooses one of two index arrays. Steps mostly agree, so that changes hit the arrays in use.
+inline int usual(Random& random) { return random.one_in(6); }
 
 /// Two different data arrays.
 struct Flow {

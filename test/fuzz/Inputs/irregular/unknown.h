@@ -133,7 +133,7 @@ inline void pass_through_queue(Scene& s, Random& random) {
 }
 
 inline void rank_in_rows(Scene& s, Random& random) {
-    Array<int>& rows = s.indices[random.below(2)];
+    Array<int>& rows = s.indices[usual(random)];
     Array<unsigned>& out = s.data[random.below(3)];
     s.launch({&rows}, {&s.wide, &out}, take_tickets, rows, s.wide, out, s.n);
 }
@@ -165,7 +165,7 @@ inline void use_hash_table(Scene& s, Random& random) {
 
 inline void gather_recursively(Scene& s, Random& random) {
     const Flow flow(s, random);
-    Array<int>& rows = s.indices[random.below(2)];
+    Array<int>& rows = s.indices[usual(random)];
     s.launch({&rows, flow.in}, {flow.out}, recurse, rows, *flow.in, *flow.out, s.n);
 }
 
