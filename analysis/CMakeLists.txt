@@ -38,6 +38,7 @@ add_library(gpupart_analysis STATIC
   inspect/operations.cpp
   inspect/slice.cpp
   inspect/statements.cpp
+  inspect/tables.cpp
   inspect/threading.cpp
   inspect/variables.cpp
   kernel_analysis.cpp

@@ -222,6 +222,22 @@ std::optional<ParameterPlace> argument_place(const Value& value) {
     return place;
 }
 
+/// A subscript outside the table is the kernel's fault, or belongs to a way that it does not take.
+std::optional<Operation> table_entry(const Value& value) {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&value);
+    std::optional<Table> table = load && width_of(load) >= 8 ? table_of(*load) : std::nullopt;
+    if (!table) return std::nullopt;
+    const std::string offset = table->start ? "($0 - " + literal(table->start, 64) + ")" : "$0";
+    const std::size_t last = table->constants.size() + table->arguments.size() - 1;
+    return Operation{concat("$t[inspect::least(", offset, " / ", width_of(load) / 8, ", ",
+                            literal(last, 64), ")]"),
+                     {load->getPointerOperand()},
+                     {},
+                     {},
+                     "entry",
+                     std::move(table)};
+}
+
 }  // namespace
 
 std::string type_name(const llvm::Type* type) {
@@ -265,6 +281,7 @@ std::optional<Operation> Operations::translate(const Value& value) {
                          pointers_.name_of(*place->parameter, place->offset)};
     }
     if (auto loaded = load(value)) return loaded;
+    if (auto entry = table_entry(value)) return entry;
 
     const auto* instruction = llvm::dyn_cast<Instruction>(&value);
     if (!instruction) return std::nullopt;
@@ -286,9 +303,10 @@ std::optional<ArrayIndex> Operations::sole_array(const Value* pointer) {
 
 std::optional<Operation> Operations::address(const Value& pointer) {
     const Origins& origins = pointers_.origins(&pointer);
-    if (origins.arrays.empty() || origins.is_private || !origins.requirements.empty())
+    if (!origins.requirements.empty() ||
+        (origins.is_private ? !leads_into_table(&pointer) : origins.arrays.empty()))
         return std::nullopt;
-    if (llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::LoadInst>(pointer))
+    if (llvm::isa<llvm::Argument, llvm::GlobalVariable, llvm::LoadInst, llvm::AllocaInst>(pointer))
         return Operation{literal(0, 64)};
     if (const auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastOperator>(&pointer))
         return Operation{"$0", {cast->getPointerOperand()}};

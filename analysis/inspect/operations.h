@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/inspect/tables.h"
 #include "analysis/survey/pointers.h"
 
 namespace llvm {
@@ -20,13 +21,14 @@ class Type;
 namespace gpupart::analysis {
 
 struct Operation {
-    /// "$0 + $1", where a digit stands for an operand, "$s" for `source` and "$a" for `argument`.
-    /// It is empty for a phi. No operand occurs twice.
+    /// "$0 + $1", where a digit stands for an operand, "$s" for `source`, "$a" for `argument`
+    /// and "$t" for `table`. It is empty for a phi. No operand occurs twice.
     std::string pattern;
     llvm::SmallVector<const llvm::Value*, 2> operands = {};
     std::optional<ArrayIndex> source = {};  ///< The array that it loads from.
     std::optional<InspectorValue> argument = {};
     std::string name = {};  ///< What to call it, if the IR's name says less.
+    std::optional<Table> table = {};
 };
 
 /// "u32" or "bool", or an empty string for a type that inspectors lack.

@@ -90,6 +90,26 @@ const std::string& Variables::name_of(const Value* value) {
     return name;
 }
 
+std::string Variables::argument(const InspectorValue& value) {
+    return concat("job.values[", place_in(inspector_.values, value, are_same), "]");
+}
+
+std::string Variables::table_name(const Table& table, const llvm::Type* type) {
+    std::vector<std::string> entries;
+    for (const std::int64_t constant : table.constants)
+        entries.push_back(literal(constant, type->getIntegerBitWidth()));
+    for (const InspectorValue& field : table.arguments)
+        entries.push_back(type_name(type) + "(" + argument(field) + ")");
+    const auto [entry, is_new] = constants_.try_emplace("{" + llvm::join(entries, ", ") + "}");
+    auto& [initialiser, name] = *entry;
+    if (is_new) {
+        name = new_name("table");
+        preamble.push_back(
+            {concat("const ", type_name(type), " ", name, "[] = ", initialiser, ";")});
+    }
+    return name;
+}
+
 std::string Variables::expression(const Value* value) {
     const Operation& operation = *operations_.of(value);
     std::string text;
@@ -103,8 +123,9 @@ std::string Variables::expression(const Value* value) {
                 place_in(inspector_.sources, *operation.source, std::equal_to<>());
             text += concat("job.sources[", place, "]");
         } else if (after.front() == 'a' && operation.argument) {
-            const std::size_t place = place_in(inspector_.values, *operation.argument, are_same);
-            text += concat("job.values[", place, "]");
+            text += argument(*operation.argument);
+        } else if (after.front() == 't' && operation.table) {
+            text += table_name(*operation.table, value->getType());
         } else {
             const std::string operand = use(operation.operands[after.front() - '0']);
             const bool stands_alone =
@@ -120,7 +141,7 @@ std::string Variables::plain_use(const Value* value) {
     if (llvm::isa<PHINode>(value)) return name_of(value);
     std::string text = expression(value);
     if (!operations_.of(value)->argument) return text;
-    const auto [entry, is_new] = arguments_.try_emplace(text);
+    const auto [entry, is_new] = constants_.try_emplace(text);
     if (is_new) {
         entry->second = name_of(value);
         preamble.push_back(

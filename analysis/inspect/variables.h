@@ -29,11 +29,14 @@ public:
     /// Gives the phis their values for an edge.
     void pass(const llvm::BasicBlock* from, const llvm::BasicBlock* to, Statements& out);
 
-    /// What must be declared first: the arguments, and the values that outlive their loops.
+    /// What must be declared first: the arguments, the tables, and the values that outlive their
+    /// loops.
     Statements preamble;
 
 private:
     std::string expression(const llvm::Value* value);
+    std::string argument(const InspectorValue& value);
+    std::string table_name(const Table& table, const llvm::Type* type);
     std::string plain_use(const llvm::Value* value);
     const std::string& name_of(const llvm::Value* value);
     std::vector<const llvm::PHINode*> phis_of(const llvm::BasicBlock* basic_block) const;
@@ -45,7 +48,7 @@ private:
     Inspector& inspector_;
     unsigned count_ = 0;
     std::map<const llvm::Value*, std::string> names_;
-    std::map<std::string, std::string> arguments_;  ///< It maps expressions to their names.
+    std::map<std::string, std::string> constants_;  ///< It maps initialisers to their names.
     llvm::DenseSet<const llvm::Value*> declared_;
     /// The phis of variables that are set on some paths only. Each has a flag that tells if it is.
     llvm::DenseSet<const llvm::Value*> unset_;

@@ -80,6 +80,23 @@ __global__ void quads(unsigned* out, const int4* nodes, int n) {
     touch(out + min(second.y, second.z));
 }
 
+// CHECK-NEXT: edges_of_cell: level 1 from nodes is exact
+__global__ void edges_of_cell(unsigned* out, const int* nodes) {
+    const signed char ends[6][2] = {{0, 1}, {0, 2}, {0, 3}, {1, -2}, {1, 3}, {2, 3}};
+    for (int k = 0; k < 6; k++)
+        touch(out + nodes[4 * thread() + ends[k][0]] + nodes[4 * thread() + 2 + ends[k][1]]);
+}
+
+struct Stencil {
+    int points;
+    int offsets[5];
+};
+
+// CHECK-NEXT: around: level 1 from index is exact
+__global__ void around(unsigned* out, const int* index, Stencil stencil) {
+    for (int k = 0; k < stencil.points; k++) touch(out + 50 + index[thread()] + stencil.offsets[k]);
+}
+
 // CHECK-NEXT: two_levels: level 2 from index order is exact
 __global__ void two_levels(unsigned* out, const int* index, const int* order, int n) {
     for (int i = thread(); i < n; i += gridDim.x * blockDim.x) {
@@ -242,6 +259,8 @@ int main() {
     check(until_padding, out, starts, padded, x, rows);
     check(elements, out, index, rows);
     check(quads, out, (const int4*)index, rows);
+    check(edges_of_cell, out, index);
+    check(around, out, index, Stencil{4, {0, -1, 1, -40, 40}});
     check(two_levels, out, index, index, 300);
     check(in_struct, Mesh{1000, nullptr, index, out, true});
     check(in_struct, Mesh{-1, nullptr, nullptr, out, false});
