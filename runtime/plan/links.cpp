@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <tuple>
 
 namespace gpupart::plan {
 namespace {
@@ -33,6 +32,20 @@ public:
     Walk(const std::vector<LinkedAccess>& accesses, const FindLinked& find)
         : accesses_(accesses), find_(find) {}
 
+    /// A pointer that is subscripted may be another allocation's, shifted, unless it is the start
+    /// of this one. Any other must have all its accesses here.
+    bool leads_into_copy(LinkedPointer pointer) const {
+        const LinkedBytes* const node = find_(pointer.address);
+        return node && std::all_of(accesses_.begin(), accesses_.end(), [&](const auto& access) {
+                   const auto at = Offset(pointer.address - node->base);
+                   if (access.through != pointer.through) return true;
+                   return access.is_open
+                              ? at == 0
+                              : at + access.first >= 0 &&
+                                    at + access.last + access.size <= Offset(node->bytes.size());
+               });
+    }
+
     bool run(std::vector<LinkedPointer> pending) {
         std::set<std::pair<unsigned, std::uintptr_t>> seen;
         while (!pending.empty()) {
@@ -53,8 +66,6 @@ private:
               std::vector<LinkedPointer>& pending) {
         const auto size = Offset(node.bytes.size());
         const auto [first, last, step] = places_of(access, Offset(address - node.base), size);
-        // An open access is the same through all the pointers of a pool.
-        if (access.is_open && !open_.emplace(&access, &node, first).second) return true;
         std::vector<char>& uses = uses_[&node];
         uses.resize(size);
         for (Offset at = first; at <= last; at += step) {
@@ -65,10 +76,11 @@ private:
                 std::uintptr_t target = 0;
                 if (at % pointer_size != 0 || end - at != pointer_size) return false;
                 std::memcpy(&target, &node.bytes[at], pointer_size);
-                if (!find_(target)) continue;
-                node.pointers.insert(at);
-                pending.push_back({unsigned(access.loads), target});
-                use = as_pointer;
+                if (leads_into_copy({unsigned(access.loads), target})) {
+                    node.pointers.insert(at);
+                    pending.push_back({unsigned(access.loads), target});
+                    use = as_pointer;
+                }
             }
             for (Offset byte = at; byte < end; ++byte) {
                 if ((uses[byte] = char(uses[byte] | use)) != use) return false;
@@ -80,15 +92,17 @@ private:
     const std::vector<LinkedAccess>& accesses_;
     const FindLinked& find_;
     std::map<const LinkedBytes*, std::vector<char>> uses_;
-    std::set<std::tuple<const LinkedAccess*, const LinkedBytes*, Offset>> open_;
     std::uint64_t steps_ = 0;
 };
 
 }  // namespace
 
-bool walk_links(const std::vector<LinkedAccess>& accesses, std::vector<LinkedPointer> roots,
-                const FindLinked& find) {
-    return Walk(accesses, find).run(std::move(roots));
+std::vector<LinkedPointer> walk_links(const std::vector<LinkedAccess>& accesses,
+                                      std::vector<LinkedPointer> roots, const FindLinked& find) {
+    Walk walk(accesses, find);
+    const auto stays = [&](LinkedPointer root) { return !walk.leads_into_copy(root); };
+    roots.erase(std::remove_if(roots.begin(), roots.end(), stays), roots.end());
+    return walk.run(roots) ? roots : std::vector<LinkedPointer>();
 }
 
 }  // namespace gpupart::plan

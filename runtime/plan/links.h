@@ -31,9 +31,10 @@ struct LinkedPointer {
 /// The allocation that an address lies in, or null if that is not to be copied.
 using FindLinked = std::function<LinkedBytes*(std::uintptr_t)>;
 
-/// Fills in the `pointers` of the allocations that it reaches. False if the kernel may read one of
-/// those as data, or the walk is too long.
-bool walk_links(const std::vector<LinkedAccess>& accesses, std::vector<LinkedPointer> roots,
-                const FindLinked& find);
+/// Fills in the `pointers` of the allocations that it reaches, and returns the roots that may lead
+/// into the copy. There are none if the kernel may read one of those pointers as data, or the walk
+/// is too long.
+std::vector<LinkedPointer> walk_links(const std::vector<LinkedAccess>& accesses,
+                                      std::vector<LinkedPointer> roots, const FindLinked& find);
 
 }  // namespace gpupart::plan

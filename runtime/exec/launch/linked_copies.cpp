@@ -145,8 +145,8 @@ void LinkedCopies::make(Structure& structure, const BoundLaunch& launch, int dev
     for (unsigned array = 0; array < structure.roots.size(); ++array)
         roots.push_back({array, reinterpret_cast<std::uintptr_t>(structure.roots[array])});
     resources_.devices.select(home);
-    const bool is_sound = plan::walk_links(launch.kernel().links, roots,
-                                           [&](std::uintptr_t at) { return packer.find(at); });
+    roots = plan::walk_links(launch.kernel().links, roots,
+                             [&](std::uintptr_t at) { return packer.find(at); });
     structure.size = packer.size;
     structure.parts.clear();
     for (const auto& [allocation, part] : packer.parts) {
@@ -155,8 +155,7 @@ void LinkedCopies::make(Structure& structure, const BoundLaunch& launch, int dev
                 allocation->watch(plan::Region::range(0, allocation->size()));
     }
     for (const auto& [array, address] : roots) {
-        if (is_sound && packer.find(address))
-            structure.relocation.arrays.emplace_back(array, packer.place_of(address));
+        structure.relocation.arrays.emplace_back(array, packer.place_of(address));
     }
     Devices& all = resources_.devices;
     for (DeviceId device = 1; device < devices && !structure.relocation.arrays.empty(); ++device) {

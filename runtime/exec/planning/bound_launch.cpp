@@ -137,6 +137,14 @@ ShortList<plan::Whereabouts> BoundLaunch::whereabouts(const plan::LaunchRequest&
     });
 }
 
+bool BoundLaunch::may_stray(unsigned array) const {
+    const Binding& binding = bindings_[array];
+    const bool writes = binding.store_unit > 0 || binding.reduction.op != ReduceOp::none;
+    return binding.allocation != Binding::unbound && !binding.belongs &&
+           !allocations_[binding.allocation]->symbol() &&
+           (kernel_.view.writes_anywhere || (kernel_.view.reads_anywhere && !writes));
+}
+
 const void* BoundLaunch::stray_address(unsigned array) const {
     if (!kernel_.arrays[array].symbol) return pointers_[array];
     void* address = nullptr;

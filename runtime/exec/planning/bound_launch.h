@@ -101,6 +101,9 @@ public:
                                              const plan::Boxes& boxes) const;
     /// Finds whether those boxes write a stored value, or read a stored pointer as data.
     Reason obstacle_in_stored(const plan::Boxes& boxes) const;
+    /// Whether it does no harm if the array's pointer is meant for another allocation, since the
+    /// kernel may do the same to any memory. Every device must then get the pointer as it is.
+    bool may_stray(unsigned array) const;
     /// The address of an array that is in no allocation.
     const void* stray_address(unsigned array) const;
 

@@ -37,6 +37,7 @@ Reason obstacle_in_pointers(const BoundLaunch& launch, const plan::Boxes& boxes)
         if (whereabouts[array] == plan::Whereabouts::inside && !binding.belongs)
             launch.allocations()[binding.allocation]->note_pointer(binding.offset);
         if (whereabouts[array] != plan::Whereabouts::stray || !launch.pointers()[array]) continue;
+        if (launch.may_stray(array)) continue;
         const char* const name = launch.kernel().arrays[array].name;
         if (launch.handle_at(array)) return {Cause::unknown_object, {name}};
         if (binding.doubtful) return {Cause::between_allocations, {name}};

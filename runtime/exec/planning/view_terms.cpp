@@ -20,7 +20,7 @@ struct Accesses {
     bool local = true, scattered = false;
     bool walks = false;
     bool is_reachable = true;  ///< Another device's kernel could be given the viewed memory.
-    bool has_pointers = false;
+    bool has_pointers = false, may_stray = false;
 
     bool is_loose() const { return loose_read || loose_write || loose_reduce; }
 };
@@ -33,6 +33,7 @@ Accesses accesses_to(int index, const BoundLaunch& launch, const plan::Inspected
         const plan::Binding& binding = launch.bindings()[array];
         if (binding.allocation != index) continue;
         found.stores = found.stores || binding.store_unit > 0;
+        found.may_stray = found.may_stray || launch.may_stray(array);
         found.reduces = found.reduces || binding.reduction.op != ReduceOp::none;
         if (launch.object_at(array) || (is_variable && launch.slot_of(array) < 0))
             found.is_reachable = false;
@@ -103,7 +104,8 @@ private:
         const bool is_possible =
             accesses.is_reachable && is_open && (views_all || !accesses.has_pointers) &&
             (resources_.view.has_atomics() || !may_have_atomics(launch_, index));
-        if (!is_variable && (views_all || (needs_.reads_anywhere && accesses.stores)))
+        if (!is_variable &&
+            (views_all || accesses.may_stray || (needs_.reads_anywhere && accesses.stores)))
             return is_possible ? Use::required : Use::impossible;
         if (!is_possible) return Use::never;
         if (is_variable || allocation.storage().shared()) return Use::if_needed;
