@@ -68,7 +68,7 @@ public:
                const RecursiveFunctions& functions, const std::vector<Array>& arrays)
         : kernel_(kernel), pointers_(pointers), functions_(functions), arrays_(arrays) {}
 
-    std::vector<LinkedAccess> run(llvm::ArrayRef<MemoryAccess> accesses) {
+    std::vector<LinkedAccess> run(std::vector<MemoryAccess>& accesses) {
         if (!hides_addresses(kernel_)) return {};
         for (const MemoryAccess& access : accesses)
             if (!add(access)) return {};
@@ -88,6 +88,7 @@ public:
                                         : without_footprint_.count(index) != 0)
                 return {};
         }
+        llvm::append_range(accesses, llvm::make_second_range(without_footprint_));
         std::vector<LinkedAccess> links;
         llvm::copy_if(reads_, std::back_inserter(links), [&](const LinkedAccess& read) {
             return read.through >= arrays_.size() || containers.count(read.through);
@@ -205,6 +206,12 @@ private:
         });
     }
 
+    MemoryAccess whole_read(const Value* base, const Instruction& read) const {
+        const bool is_own = read.getFunction() == &kernel_;
+        return {is_own ? &read : functions_.front().callers.front(), base, AccessKind::read,
+                std::nullopt, false};
+    }
+
     /// Returns false if the access rules a copy out.
     bool add(const MemoryAccess& access) {
         const Instruction& instruction = *access.instruction;
@@ -221,7 +228,7 @@ private:
                 if (is_array && arrays_[through].field &&
                     (instruction.getFunction() != &kernel_ ||
                      !pointers_.origins(access.pointer).arrays.count(through)))
-                    without_footprint_.insert(through);
+                    without_footprint_.try_emplace(through, whole_read(reach.base, instruction));
                 if (!is_read || !access.size || instruction.isVolatile() ||
                     instruction.isAtomic()) {
                     if (!is_array || loads) return false;
@@ -244,14 +251,15 @@ private:
     std::map<const Value*, unsigned> classes_;
     std::set<const Value*> described_;  ///< The loads of pointers that are among `reads_`.
     std::set<LinkedAccess> reads_;
-    std::set<unsigned> unlisted_;           ///< These arrays have accesses that are no plain reads.
-    std::set<unsigned> without_footprint_;  ///< These have accesses outside their footprints.
+    std::set<unsigned> unlisted_;  ///< These arrays have accesses that are no plain reads.
+    /// These have accesses outside their footprints, for which this one would stand.
+    std::map<unsigned, MemoryAccess> without_footprint_;
 };
 
 }  // namespace
 
 std::vector<LinkedAccess> find_links(const llvm::Function& kernel, PointerTracer& pointers,
-                                     llvm::ArrayRef<MemoryAccess> accesses,
+                                     std::vector<MemoryAccess>& accesses,
                                      const RecursiveFunctions& functions,
                                      const KernelAnalysis& result) {
     const std::vector<Requirement>& requirements = result.requirements;

@@ -13,9 +13,10 @@
 namespace gpupart::analysis {
 
 /// Gives an empty list unless it can give all that gpupart::register_links asks for. `accesses`
-/// includes those through pointers that are not followed.
+/// includes those through pointers that are not followed. An array that the kernel reads only by
+/// way of a local or a call gets an access to all of it, so that a replica can serve it too.
 std::vector<LinkedAccess> find_links(const llvm::Function& kernel, PointerTracer& pointers,
-                                     llvm::ArrayRef<MemoryAccess> accesses,
+                                     std::vector<MemoryAccess>& accesses,
                                      const RecursiveFunctions& functions,
                                      const KernelAnalysis& result);
 

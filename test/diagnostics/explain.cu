@@ -38,8 +38,8 @@ __global__ void flagged(int* out) { atomicAdd(&::flag, out[blockIdx.x]); }
 
 // JSON:      "element_type":"double","may_read":[{"map":"{{[^"]+}}"
 // JSON-SAME: "name":"grid.cells"
-// JSON-SAME: "name":"copy","obstacles":[],"reason":null,"split":true
-// JSON-SAME: "verdict":{"best_axis":"y","cuts":[{"architecture":null,"arrays":[{"name":"grid.cells","overlap":null,
+// JSON-SAME: "name":"copy","obstacles":[],"reason":null,"shared_view":null,"split":true
+// JSON-SAME: "verdict":{"best_axis":"y","cuts":[{"architecture":null,"arrays":[{"index_arrays":[],"mechanism":"proved","name":"grid.cells","overlap":null,
 // JSON-SAME: "parts":{"contested":"0","contiguous":true,"halo_after":"0","halo_before":"0","interleaved":false,"reads_edges":false,"reversed":false,"unit":"row","unit_bytes":"8 * grid.width"},
 // JSON-SAME: "sharing":"partitioned"
 // JSON-SAME: "axis":"y","provisos":["gridDim.x <= grid.width"]

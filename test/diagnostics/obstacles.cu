@@ -9,36 +9,33 @@
 
 namespace cg = cooperative_groups;
 
-// The obstacles that make a kernel foreign come first.
+// The obstacles that make a kernel foreign come first. What the shared view would serve is none.
 // CHECK-LABEL: 'survey' stays on one GPU
-// CHECK-NEXT: obstacles.cu:[[@LINE+15]]:{{[0-9]+}}: remark: this access goes through a pointer loaded
-// CHECK: note: pass the pointer as an argument
-// CHECK-NEXT: note: the same holds at {{.*}}obstacles.cu:[[@LINE+16]]{{$}}
 // CHECK-NEXT: obstacles.cu:[[@LINE+13]]:{{[0-9]+}}: remark: it uses tex1DLod
 // CHECK: note: do without mipmaps
-// CHECK-NEXT: obstacles.cu:[[@LINE+14]]:{{[0-9]+}}: remark: printf may read a string
+// CHECK-NEXT: note: the same holds at {{.*}}obstacles.cu:[[@LINE+13]]{{$}}
+// CHECK-NEXT: obstacles.cu:[[@LINE+13]]:{{[0-9]+}}: remark: printf may read a string
 // CHECK: note: print numbers and string literals only
-// CHECK-NEXT: obstacles.cu:[[@LINE+7]]:{{[0-9]+}}: remark: the result of this atomicAdd on 'tail'
-// CHECK: note: give each thread a slot
-// CHECK-NEXT: obstacles.cu:[[@LINE+8]]:{{[0-9]+}}: remark: this memory barrier
+// CHECK-NEXT: obstacles.cu:[[@LINE+9]]:{{[0-9]+}}: remark: it reads %smid
+// CHECK: note: tell blocks apart
+// CHECK-NEXT: obstacles.cu:[[@LINE+5]]:{{[0-9]+}}: remark: this atomicAdd on 'tail' may wait
 // CHECK: note: end the kernel here
 __global__ void survey(float** rows, int* tail, cudaTextureObject_t in, float* out,
                        const char* label) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    const int slot = atomicAdd(tail, 1);
-    rows[i][0] = rows[i][1] + slot;
+    while (atomicAdd(tail, 0) == 0) rows[i][0] = rows[i][1];
     out[i] = tex1DLod<float>(in, i, 1);
-    __threadfence();
-    rows[i][2] = 0;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(*tail));
+    rows[i][2] = tex1DLod<float>(in, i, 2);
     printf("%s %s\n", "row of", label);
 }
 
 // CHECK-LABEL: 'barrier' stays on one GPU
 // CHECK-NEXT: remark: the whole grid synchronises here
-// CHECK: remark: this atomicExch on 'flag' cannot be combined
-__global__ void barrier(int* flag) {
+// CHECK: remark: this volatile store to 'flag' may signal
+__global__ void barrier(volatile int* flag) {
     cg::this_grid().sync();
-    atomicExch(flag, 1);
+    *flag = 1;
 }
 
 struct View {
@@ -72,8 +69,10 @@ __global__ void virtual_call(const Shape* shape, float* out) { out[blockIdx.x] =
 
 // CHECK-LABEL: 'assembly' stays on one GPU
 // CHECK-NEXT: remark: its inline assembly uses a memory access among other statements
-// CHECK: remark: this memory barrier
-__global__ void assembly(int* a) { asm volatile("membar.gl; st.global.s32 [%0], 1;" ::"l"(a)); }
+// CHECK: remark: it uses thread block clusters
+__global__ void assembly(int* a) {
+    asm volatile("barrier.cluster.arrive; st.global.s32 [%0], 1;" ::"l"(a));
+}
 
 // The user cannot mend the statements in a library's call one by one.
 // CHECK-LABEL: 'library' stays on one GPU
@@ -116,33 +115,35 @@ __global__ void text(int* a) {
 }
 
 // CHECK-LABEL: 'slow_too' stays on one GPU
-// CHECK-NEXT: remark: this atomicExch
+// CHECK-NEXT: remark: this volatile store
 // CHECK: if it were split:
 // CHECK-NEXT: remark: line {{[0-9]+}} of {{.*}} reads blockIdx or gridDim in a way
 // CHECK: remark: the grid-stride loop keeps the program's grid: 'sum' passes from one iteration
 // CHECK: remark: the grid-stride loop keeps the program's grid: a thread may leave it early
 // CHECK: remark: the grid-stride loop keeps the program's grid: threads cooperate here
-__global__ void slow_too(const float* in, int* out, int n) {
+__global__ void slow_too(const float* in, volatile int* out, int n) {
     float sum = 0;
     for (int i = ::blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
         if (in[i] < 0) break;
         sum += in[i];
     }
-    atomicExch(out, int(__shfl_down_sync(~0u, sum, 1)));
+    *out = int(__shfl_down_sync(~0u, sum, 1));
 }
+
+__device__ float samples[64];
 
 // The buffer for printf's arguments does not count as passing between iterations.
 // CHECK-LABEL: 'prints_in_loop' stays on one GPU
-// CHECK-NEXT: remark: an address in 'in' is used as a number
+// CHECK-NEXT: remark: an address in 'samples' is used as a number
 // CHECK-NOT: if it were split
 // CHECK-LABEL: Access maps
 __global__ void prints_in_loop(const float* in, int n) {
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
-        printf("%f at %p\n", in[i], in + i);
+        printf("%f at %p\n", in[i], samples + i);
 }
 
-// MAPS-LABEL: 'survey' runs on one GPU: this access goes through a pointer loaded from memory
-// MAPS-COUNT-5: refused at
+// MAPS-LABEL: 'survey' runs on one GPU: it uses tex1DLod
+// MAPS-COUNT-4: refused at
 // MAPS:      array rows of
 // MAPS-NEXT: may read: {{.*}} -> rows[gx]
 // MAPS:      array out of float

@@ -21,6 +21,7 @@ Mechanism mechanism_of(const analysis::ArrayVerdict& array, const Judged& judged
         const bool is_in_reach = source.symbol.empty() || llvm::any_of(kernel.redirected, is_it);
         if (!is_in_reach) return Mechanism::proved;
         if (needs.shows_addresses || needs.writes_anywhere || is_linked(kernel, array.array) ||
+            (needs.reads_anywhere && is_changed) ||
             (needs.communicates && is_changed && (source.is_volatile || !is_divided)))
             return Mechanism::shared_view;
     }
@@ -30,9 +31,12 @@ Mechanism mechanism_of(const analysis::ArrayVerdict& array, const Judged& judged
     if (array.sharing <= Sharing::partitioned || llvm::none_of(judged.analysis.loose, is_its))
         return Mechanism::proved;
     if (judged.index_arrays(array.array)) return Mechanism::inspected;
-    // Each GPU has variables of its own.
-    return judged.analysis.arrays[array.array].symbol.empty() ? Mechanism::shared_view
-                                                              : Mechanism::proved;
+    return may_be_viewed(array, judged) ? Mechanism::shared_view : Mechanism::proved;
+}
+
+bool may_be_viewed(const analysis::ArrayVerdict& array, const Judged& judged) {
+    return judged.analysis.arrays[array.array].symbol.empty() &&
+           (array.sharing != Sharing::reduced || judged.kernel.has_system_scope);
 }
 
 const char* name_of(Mechanism mechanism) {

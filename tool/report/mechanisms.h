@@ -16,6 +16,10 @@ enum class Mechanism {
 
 Mechanism mechanism_of(const analysis::ArrayVerdict& array, const Judged& judged);
 
+/// Whether the shared view could serve an array that the kernel does not need it for. Each GPU has
+/// variables of its own, and atomics must hold across GPUs.
+bool may_be_viewed(const analysis::ArrayVerdict& array, const Judged& judged);
+
 /// A stable identifier.
 const char* name_of(Mechanism mechanism);
 

@@ -99,8 +99,7 @@ std::string predicate(const analysis::ArrayVerdict& verdict, const analysis::Arr
 std::string fallback(const analysis::ArrayVerdict& verdict, const analysis::Array& array) {
     switch (verdict.sharing) {
     case Sharing::reduced:
-        return "reduced by " + array.reduction.value_or(analysis::Reduction()).op +
-               " from whole copies";
+        return "reduced by " + array.reduction.value_or(analysis::Reduction()).op + " as a whole";
     case Sharing::replicated:
         return "replicated";
     case Sharing::reconciled:
@@ -125,12 +124,14 @@ std::string served(const analysis::ArrayVerdict& verdict, const Judged& judged) 
         const auto sources =
             judged.index_arrays(verdict.array).value_or(std::vector<std::string>());
         const std::string text = "has an inspected footprint, from " + listed(sources);
-        if (!array.symbol.empty())
+        if (!may_be_viewed(verdict, judged))
             return text + "; if that keeps changing, it is " + fallback(verdict, array);
         return text + "; if that keeps changing, the shared view serves it" +
                (otherwise.empty() ? ""
                                   : ", or without peer access it is " + fallback(verdict, array));
     }
+    if (verdict.sharing == Sharing::reduced && !judged.kernel.needs_view())
+        return predicate(verdict, array, 0) + "; if it is large, the shared view serves it instead";
     if (verdict.sharing == Sharing::partitioned)
         return "is served by the shared view, and " +
                partitioned(verdict.parts.value_or(Parts()),
