@@ -266,13 +266,13 @@ private:
         }
     }
 
-    /// Whether a guard or an assumption ties a subscript to the partition.
-    bool is_tied(std::size_t subscript, const std::vector<Box>& boxes) const {
+    /// Whether both limits of a subscript move with the partition, by a value that `counts`.
+    bool is_tied(std::size_t subscript, const std::vector<Box>& boxes,
+                 llvm::function_ref<bool(const Polynomial&)> counts) const {
         const auto ties = [&](const std::vector<Limit>& limits) {
             return llvm::any_of(limits, [&](const Limit& limit) {
                 return !limit.is_far() && llvm::any_of(limit.numerator.terms(), [&](TermId id) {
-                    return terms_[id].varies_with_block &&
-                           terms_.is_predictable(terms_[id].operands[0]);
+                    return terms_[id].varies_with_block && counts(terms_[id].operands[0]);
                 });
             });
         };
@@ -292,16 +292,25 @@ private:
             return !within(terms_[id].range, -few_loaded_values, few_loaded_values) &&
                    llvm::any_of(terms_.closure(id), is_loaded);
         };
+        const auto follows_thread = [&](const Polynomial& value) {
+            return terms_.is_predictable(value) && llvm::any_of(value.terms(), [&](TermId id) {
+                       return terms_[id].varies_with_block && !is_spread(id);
+                   });
+        };
         for (const auto& [i, subscript] : llvm::enumerate(access.layout.subscripts))
-            if (llvm::any_of(subscript.varying.terms(), is_spread) && !is_tied(i, boxes))
+            if (llvm::any_of(subscript.varying.terms(), is_spread) &&
+                !is_tied(i, boxes, follows_thread))
                 return true;
         return false;
     }
 
     /// Gives a cause if a subscript is not followed, and is not tied to the partition.
     std::optional<Cause> why_wide(const AffineAccess& access, const std::vector<Box>& boxes) const {
+        const auto is_predictable = [this](const Polynomial& value) {
+            return terms_.is_predictable(value);
+        };
         for (std::size_t i = 0; i < access.layout.subscripts.size(); i++) {
-            if (is_tied(i, boxes)) continue;
+            if (is_tied(i, boxes, is_predictable)) continue;
             const Polynomial& subscript = access.layout.subscripts[i].varying;
             if (terms_.is_local(subscript)) continue;
             bool is_open = llvm::any_of(boxes, [i](const Box& box) {

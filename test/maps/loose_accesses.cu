@@ -40,17 +40,24 @@ __global__ void gather(const int* index, const T* in, T* out, int n) {
 template __global__ void gather(const int*, const int*, int*, int);
 template __global__ void gather(const int*, const float*, float*, int);
 
-// A table that a byte selects from is not loose, and neither is a subscript with stated bounds.
-__global__ void tight(const unsigned char* text, const int* index, const int* table, int* out) {
+// A table that a byte selects from is not loose, and neither is a subscript near the thread's own.
+__global__ void tight(const unsigned char* text, const int* index, const int* table, const int* in,
+                      int* out) {
     int place = index[thread()];
     __builtin_assume(place >= thread() && place < thread() + 8);
-    out[place] = table[text[thread()]];
+    out[place] = table[text[thread()]] + in[thread() + (place & 1023)];
 }
 
 // CHECK:      gpupart::register_loose_accesses((const void*)::masked, {
 // CHECK-NEXT:   {1, gpupart::Access::reduce, false},
 // CHECK:      gpupart::register_inspector(
 __global__ void masked(const int* keys, int* bins) { atomicAdd(bins + (keys[thread()] & 4095), 1); }
+
+// CHECK:      gpupart::register_loose_accesses((const void*)::wrapped, {
+// CHECK:      gpupart::register_inspector(
+__global__ void wrapped(const int* steps, int* out, int n) {
+    out[(thread() + steps[thread()]) % n] = 1;
+}
 
 // CHECK:      gpupart::register_loose_accesses((const void*)::strided, {
 // CHECK:      gpupart::register_inspector(
