@@ -15,11 +15,14 @@
 #include "analysis/prepare/tables.h"
 #include "analysis/survey/calls.h"
 #include "analysis/survey/pointers.h"
+#include "gpupart/calls.h"
 
 namespace gpupart::analysis {
 namespace {
 
 using llvm::Value;
+
+constexpr int unfollowed = gpupart::CallArgument::unfollowed;
 
 std::vector<llvm::CallBase*> external_calls_in(llvm::Function& kernel) {
     std::vector<llvm::CallBase*> calls;
@@ -40,7 +43,8 @@ Value* start_of(const Value* pointer) {
     return is_start ? const_cast<Value*>(object) : nullptr;
 }
 
-/// Lists the arguments whose values matter. False if a pointer may lead to several arrays.
+/// Lists the arguments whose values matter. False if a pointer may lead to several arrays, unless
+/// the shared view serves it.
 bool list_arguments(const llvm::CallBase& call, PointerTracer& pointers, ExternalCall& result) {
     for (const llvm::Use& use : call.args()) {
         const unsigned parameter = call.getArgOperandNo(&use);
@@ -48,6 +52,14 @@ bool list_arguments(const llvm::CallBase& call, PointerTracer& pointers, Externa
             result.arguments.push_back({parameter, -1, 0, use->getType()->getIntegerBitWidth()});
         if (!use->getType()->isPointerTy()) continue;
         const Origins& origins = pointers.origins(use);
+        const auto is_variable = [&](ArrayIndex index) {
+            return !pointers.stored().array(index).symbol.empty();
+        };
+        if (origins.is_unfollowed() && !has_obstacle(origins.requirements) &&
+            llvm::none_of(origins.arrays, is_variable)) {
+            result.arguments.push_back({parameter, unfollowed, 0, 64});
+            continue;
+        }
         if (!origins.requirements.empty()) return false;
         if (origins.arrays.empty()) continue;
         if (origins.arrays.size() > 1 || !start_of(use)) return false;
@@ -71,6 +83,7 @@ void find_values(llvm::Function& kernel, Options options, ExternalCalls& calls) 
     for (const auto& [call, listed] : llvm::zip_equal(external_calls_in(copy), calls.list)) {
         llvm::IRBuilder<> builder(call);
         for (CallArgument& argument : listed.arguments) {
+            if (argument.array == unfollowed) continue;
             Value* value = call->getArgOperand(argument.parameter);
             const auto number = [&](Value* pointer) {
                 return builder.CreatePtrToInt(pointer, builder.getInt64Ty());
@@ -109,11 +122,14 @@ bool reads_pointer(const Expression& expression) {
 
 void find_external_calls(llvm::Function& kernel, const Options& options, KernelAnalysis& result) {
     if (!has_need(result.requirements, Need::external_call) ||
-        any_hides_memory(result.requirements))
+        (has_obstacle(result.requirements) && any_hides_memory(result.requirements)))
         return;
     // The survey has listed all these arrays already.
-    std::vector<Array> arrays = result.arrays;
+    std::vector<Array> arrays;
     PointerTracer pointers(options, arrays);
+    if (llvm::none_of(result.arrays, [](const Array& array) { return array.place.has_value(); }))
+        pointers.start_again(/*follows_integers=*/false);
+    arrays = result.arrays;
     std::vector<Requirement> hidden;
     for (const llvm::CallBase* call : external_calls_in(kernel)) {
         const llvm::StringRef symbol = call->getCalledFunction()->getName();
@@ -124,8 +140,10 @@ void find_external_calls(llvm::Function& kernel, const Options& options, KernelA
             hidden.push_back({Need::passed_pointer, quoted(listed.name), listed.where});
     }
     if (hidden.empty()) find_values(kernel, options, result.calls);
+    const auto has_values = [](const CallArgument& each) { return each.array != unfollowed; };
     for (const ExternalCall& call : result.calls.list)
-        if (hidden.empty() && !call.arguments.empty() && result.calls.values.arrays.empty())
+        if (hidden.empty() && llvm::any_of(call.arguments, has_values) &&
+            result.calls.values.arrays.empty())
             hidden.push_back({Need::unknown_call, quoted(call.name), call.where});
     llvm::append_range(result.requirements, hidden);
     mark_constants(result.arrays, result.calls.values.definitions);
@@ -147,10 +165,8 @@ void check_probe(KernelAnalysis& result) {
     std::vector<Requirement>& requirements = result.requirements;
     for (const InlineStack& read : result.grid_reads)
         requirements.push_back({Need::grid_read_elsewhere, {}, read});
-    for (const Array& array : result.arrays) {
-        if (array.place) requirements.push_back({Need::pointer_loaded});
+    for (const Array& array : result.arrays)
         if (array.handle) requirements.push_back({Need::handle_loaded});
-    }
     for (const AccessGroup& group : result.groups.groups)
         if (group.kind == GroupKind::stores)
             requirements.push_back(
@@ -160,7 +176,8 @@ void check_probe(KernelAnalysis& result) {
                          [](const Definition& each) { return reads_pointer(each.value); }))
             requirements.push_back({Need::address_elsewhere});
     for (const Requirement& each : std::vector(requirements))
-        if (is_served_by_view(each.need) && each.need != Need::store_anywhere)
+        if (service_of(each.need) == Service::communicates ||
+            (service_of(each.need) == Service::shows_addresses && each.part_of != Need::recursion))
             requirements.push_back({Need::view_elsewhere, describe(each.need, each.subject).message,
                                     each.where, each.part_of});
 }

@@ -265,8 +265,8 @@ std::vector<LinkedAccess> find_links(const llvm::Function& kernel, PointerTracer
     const std::vector<Requirement>& requirements = result.requirements;
     const auto rules_out = [](const Requirement& each) {
         return llvm::is_contained(
-            {Need::address_as_number, Need::pointer_as_data, Need::pointer_changed,
-             Need::pointer_from_number, Need::store_anywhere},
+            {Need::external_call, Need::address_as_number, Need::pointer_as_data,
+             Need::pointer_changed, Need::pointer_from_number, Need::store_anywhere},
             each.need);
     };
     if (has_obstacle(requirements) || !has_service(requirements, Service::reads_anywhere) ||

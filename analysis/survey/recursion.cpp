@@ -68,8 +68,7 @@ private:
         for (Requirement each : function.result.requirements) {
             if (each.need == Need::recursion) continue;
             each.where = joined(each.where, function.path);
-            if (is_served_by_view(each.need) && service_of(each.need) != Service::communicates)
-                each.part_of = Need::recursion;
+            if (service_of(each.need) >= Service::reads_anywhere) each.part_of = Need::recursion;
             result_.requirements.push_back(std::move(each));
         }
         for (const Array& array : function.result.arrays) {
@@ -170,7 +169,6 @@ private:
 
 RecursiveFunction::RecursiveFunction(const llvm::Function& copy, InlineStack path)
     : copy(copy), path(std::move(path)) {
-    options.stored_integers = StoredIntegers::none;
     pointers.start_again(/*follows_integers=*/false);
 }
 

@@ -29,6 +29,8 @@ using llvm::AtomicRMWInst;
 using llvm::Instruction;
 using llvm::Value;
 
+constexpr llvm::StringLiteral no_stored_values_attribute = "gpupart-no-stored-values";
+
 /// Replicas keep this much of their home address, so tests of alignment up to it agree everywhere.
 constexpr std::uint64_t replica_alignment = 256;
 
@@ -226,13 +228,22 @@ private:
             add({&call, access.pointer, access.is_write ? AccessKind::write : AccessKind::read,
                  access.size, false},
                 access.size.value_or(1));
-        // The pointers that another file is handed need translating.
         for (const Value* argument : call.args())
             if (is_external_call(call) && argument->getType()->isPointerTy())
-                pointers_.origins(argument);
+                pass_to_other_file(argument, call);
         if (!has_need(effects.requirements, Need::output)) return;
         prints_ = true;
         accesses_.push_back({&call, call.getArgOperand(0), AccessKind::write, 0, false});
+    }
+
+    /// A pointer that another file is handed needs translating, unless it comes from memory.
+    void pass_to_other_file(const Value* pointer, const Instruction& call) {
+        const Origins& origins = pointers_.origins(pointer);
+        const auto is_stored = [this](ArrayIndex index) {
+            return result_.arrays[index].place.has_value();
+        };
+        if (origins.is_unfollowed() || llvm::any_of(origins.arrays, is_stored))
+            require({Need::pointer_loaded}, call);
     }
 
     void visit_atomic(const Instruction& instruction, const Atomic& atomic) {
@@ -447,6 +458,10 @@ std::set<ArrayIndex> MemoryAccess::targets(const std::set<ArrayIndex>& arrays) c
     return result;
 }
 
+void follow_no_stored_values(llvm::Function& function) {
+    function.addFnAttr(no_stored_values_attribute);
+}
+
 std::vector<MemoryAccess> survey_function(const llvm::Function& function, PointerTracer& pointers,
                                           KernelAnalysis& result, ViewFacts& facts) {
     return Survey(pointers, result, facts).run(function);
@@ -457,6 +472,8 @@ std::vector<MemoryAccess> survey_kernel(const llvm::Function& kernel, PointerTra
     std::vector<Requirement>& requirements = result.requirements;
     std::vector<Requirement> known = requirements;
     std::vector<MemoryAccess> accesses;
+    if (kernel.hasFnAttribute(no_stored_values_attribute))
+        pointers.start_again(/*follows_integers=*/false);
     survey_once(kernel, pointers, accesses, result);
     // Without its stored pointers the kernel may turn out to write anywhere, which takes a third
     // walk.
@@ -473,7 +490,10 @@ std::vector<MemoryAccess> survey_kernel(const llvm::Function& kernel, PointerTra
         pointers.start_again(follows_integers);
         survey_once(kernel, pointers, accesses, result);
     }
-    if (has_need(requirements, Need::external_call) && needs_view(requirements)) {
+    // The atomics of another file hold only within a GPU, and a recursive call is not listed.
+    if (has_need(requirements, Need::external_call) &&
+        (has_service(requirements, Service::communicates) ||
+         has_need(requirements, Need::recursion))) {
         Requirement call = *llvm::find_if(
             requirements, [](const Requirement& each) { return each.need == Need::external_call; });
         call.need = Need::view_with_call;

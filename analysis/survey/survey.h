@@ -34,6 +34,9 @@ struct MemoryAccess {
     std::set<ArrayIndex> targets(const std::set<ArrayIndex>& arrays) const;
 };
 
+/// Has the survey of a function, and of its copies, take every pointer in memory as loaded.
+void follow_no_stored_values(llvm::Function& function);
+
 /// The walk over one function, without its recursive calls. The list includes the accesses through
 /// pointers that are not followed.
 std::vector<MemoryAccess> survey_function(const llvm::Function& function, PointerTracer& pointers,

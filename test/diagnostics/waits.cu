@@ -9,20 +9,23 @@
 // CHECK: note: end the kernel here
 __global__ void volatile_flag(volatile int* flag) {
     if (blockIdx.x == 0) *flag = 1;
-    while (*flag == 0) {}
+    while (*flag == 0) {
+    }
 }
 
 // CHECK-LABEL: 'add_zero' stays on one GPU
 // CHECK-NEXT: remark: this atomicAdd on 'arrived' may wait
 __global__ void add_zero(unsigned* arrived) {
     atomicAdd(arrived, 1);
-    while (atomicAdd(arrived, 0) < gridDim.x) {}
+    while (atomicAdd(arrived, 0) < gridDim.x) {
+    }
 }
 
 // CHECK-LABEL: 'or_zero' stays on one GPU
 // CHECK-NEXT: remark: this atomicOr on 'flags' may wait
 __global__ void or_zero(int* flags) {
-    while (!atomicOr(&flags[blockIdx.x], 0)) {}
+    while (!atomicOr(&flags[blockIdx.x], 0)) {
+    }
     atomicExch(&flags[blockIdx.x + 1], 1);
 }
 
@@ -30,13 +33,15 @@ __global__ void or_zero(int* flags) {
 // CHECK-NEXT: remark: this read of 'flag' may wait
 __global__ void atomic_load(int* flag) {
     cuda::atomic_ref<int, cuda::thread_scope_system> view(*flag);
-    while (view.load(cuda::memory_order_relaxed) == 0) {}
+    while (view.load(cuda::memory_order_relaxed) == 0) {
+    }
 }
 
 // CHECK-LABEL: 'swap_lock' stays on one GPU
 // CHECK-NEXT: remark: this atomicCAS on 'locks' may wait
 __global__ void swap_lock(int* locks, const int* keys, int* sums) {
-    while (atomicCAS(&locks[keys[I]], 0, 1) != 0) {}
+    while (atomicCAS(&locks[keys[I]], 0, 1) != 0) {
+    }
     sums[keys[I]]++;
     atomicExch(&locks[keys[I]], 0);
 }
@@ -55,7 +60,8 @@ __global__ void lock_in_turn(int* locks, int* sums, int n) {
 // CHECK-LABEL: 'turn' stays on one GPU
 // CHECK-NEXT: remark: this atomicCAS on 'next' may wait
 __global__ void turn(unsigned* next) {
-    while (atomicCAS(next, blockIdx.x, blockIdx.x + 1) != blockIdx.x) {}
+    while (atomicCAS(next, blockIdx.x, blockIdx.x + 1) != blockIdx.x) {
+    }
 }
 
 // CHECK-LABEL: 'semaphore' stays on one GPU
@@ -97,7 +103,8 @@ __global__ void look_back(volatile int* status) {
 // CHECK-LABEL: 'loaded_flag' stays on one GPU
 // CHECK-NEXT: remark: this volatile read of memory behind a loaded pointer may wait
 __global__ void loaded_flag(volatile int** flags) {
-    while (*flags[blockIdx.x] == 0) {}
+    while (*flags[blockIdx.x] == 0) {
+    }
 }
 
 __device__ int await(volatile int* flag, int depth) {

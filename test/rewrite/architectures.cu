@@ -26,9 +26,10 @@ __global__ void shifted([[maybe_unused]] const int* left, [[maybe_unused]] const
 // TEXT-NOT: {{^ *}}gpupart::add_variant
 __global__ void alike(int* out) { out[blockIdx.x] = blockIdx.x; }
 
-// CHECK: :[[@LINE+3]]:{{[0-9]+}}: remark: 'counted' runs on one GPU: the result of this atomicAdd
+// CHECK: :[[@LINE+3]]:{{[0-9]+}}: remark: 'counted' runs on one GPU: this atomicAdd {{.*}} may wait
 __global__ void counted(int* out) {
 #if __CUDA_ARCH__ >= 900
+    while (atomicAdd(out, 0) == -1) continue;
     atomicAdd(out + 1, atomicAdd(out, 0));
 #else
     out[blockIdx.x] += 1;

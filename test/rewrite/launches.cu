@@ -38,7 +38,10 @@ template <typename Body>
 __global__ void each(Body body) {
     body(thread());
 }
-__global__ void stays_whole(int* out) { out[thread()] = atomicAdd(out + length, 0); }
+__global__ void stays_whole(int* out) {
+    do out[thread()] = atomicAdd(out + length, 0);
+    while (out[thread()] == -1);
+}
 __global__ void by_macro(int* out) { out[thread()] = 9; }
 
 #define LAUNCH(kernel) kernel<<<blocks, threads>>>(out)

@@ -211,14 +211,20 @@ void Cloner::ask_for_system_scope(const FunctionDecl& pattern,
 /// The clone of a device function offsets its reads of the grid, which that for the whole grid
 /// must not.
 void Cloner::add_scope_changes(const FunctionDecl& pattern, BodyChanges& changes) {
-    if (pattern.hasAttr<clang::CUDAGlobalAttr>() && !scoped_kernels_.count(&pattern)) return;
+    // A function may have __shared__ variables, so a kernel must not call both it and its clone.
+    const auto leads_to_clones = [&](const CallSite* call) {
+        return llvm::any_of(call->callees, [&](const FunctionDecl* f) { return needs_scope(*f); });
+    };
+    if (pattern.hasAttr<clang::CUDAGlobalAttr>() && !scoped_kernels_.count(&pattern) &&
+        llvm::none_of(changes.calls, leads_to_clones))
+        return;
     changes.reaches_into_macros = needs_scope(pattern);
     for (const auto& [location, call] : facts(pattern).atomics)
         if (scoped_calls_.count(position_of(call.position))) changes.atomics.push_back(&call);
     for (const auto& [location, call] : facts(pattern).calls) {
-        if (llvm::any_of(call.callees, [&](const FunctionDecl* f) { return needs_scope(*f); }) &&
-            llvm::all_of(call.callees,
-                         [&](const FunctionDecl* f) { return !reads_grid(*f) && can_clone(*f); })) {
+        if (leads_to_clones(&call) && llvm::all_of(call.callees, [&](const FunctionDecl* f) {
+                return !reads_grid(*f) && can_clone(*f);
+            })) {
             changes.calls.push_back(&call);
         }
     }

@@ -6,6 +6,7 @@
 
 #include "analysis/external_calls.h"
 #include "analysis/prepare/external_functions.h"
+#include "analysis/survey/survey.h"
 #include "tool/frontend/declarations.h"
 #include "tool/frontend/host_names.h"
 #include "tool/frontend/rejected_code.h"
@@ -29,7 +30,11 @@ ExternalFunctions::ExternalFunctions(const ParsedFile& file) : file_(file) {
                 {declaration->isDefined() ? declaration->getDefinition() : declaration, &function,
                  nullptr});
     }
-    for (Probe& each : probes_) each.probe = &analysis::add_probe(*each.function);
+    for (Probe& each : probes_) {
+        each.probe = &analysis::add_probe(*each.function);
+        // The runtime knows stored values only for kernels.
+        analysis::follow_no_stored_values(*each.probe);
+    }
 }
 
 std::vector<DeviceFunction> ExternalFunctions::describe(

@@ -110,7 +110,10 @@ void explain_as_text(llvm::raw_ostream& out, const Translation& translation) {
         const Kernel& summary = function.summary;
         out << summary.place << ": '" << summary.name
             << (summary.stays_home() ? "' keeps the kernels of other files on one GPU\n"
-                                     : "' lets the kernels of other files split\n");
+                : summary.needs_view()
+                    ? "' lets the kernels of other files split through the shared view\n"
+                    : "' lets the kernels of other files split\n");
+        for (const Finding& reason : summary.view_reasons()) print_remark(out, reason);
         for (const Finding& obstacle : summary.obstacles()) print_remark(out, obstacle);
         out << "\n";
     }

@@ -8,6 +8,7 @@
 #include "tool/footprint_code.h"
 #include "tool/rewrite/registration.h"
 #include "tool/rewrite/text.h"
+#include "tool/rewrite/view_code.h"
 
 namespace gpupart::tool {
 namespace {
@@ -44,7 +45,8 @@ std::string registration_of(const DeviceFunction& function) {
         "{" + llvm::join(arrays, ",\n         ") + "}",
         concat(std::boolalpha, analysis::has_need(summary.requirements, Need::output), ", ",
                function.cooperates),
-        calls_of(summary, footprint)};
+        calls_of(summary, footprint),
+        summary.needs_view() ? view_description(summary) : "{}"};
     return "    gpupart::register_function({\n        " + llvm::join(fields, ",\n        ") +
            ",\n    });\n";
 }

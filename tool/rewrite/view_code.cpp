@@ -47,20 +47,25 @@ ViewNeeds view_needs_of(const Kernel& kernel) {
             has(Service::writes_anywhere), has_links};
 }
 
-void print_view(llvm::raw_ostream& out, const Kernel& kernel, const std::string& original) {
-    if (kernel.stays_home()) return;
+std::string view_description(const Kernel& kernel) {
     const ViewNeeds needs = view_needs_of(kernel);
-    if (!kernel.needs_view() && !needs.communicates && !kernel.has_system_scope) return;
     const std::vector<Finding> reasons = kernel.view_reasons();
     const std::string reason =
         reasons.empty()
             ? "nullptr"
             : string_literal(file_and_line(reasons[0].place) + ": " + reasons[0].message);
-    out << "    gpupart::register_view(" << original << ", {\n        " << reason << ",\n"
-        << concat(std::boolalpha, "        /*communicates=*/", needs.communicates,
-                  ", /*shows_addresses=*/", needs.shows_addresses, ",\n        /*reads_anywhere=*/",
-                  needs.reads_anywhere, ", /*writes_anywhere=*/", needs.writes_anywhere,
-                  ",\n        /*has_system_scope=*/", kernel.has_system_scope, ",\n    });\n");
+    return concat(std::boolalpha, "{\n        ", reason, ",\n        /*communicates=*/",
+                  needs.communicates, ", /*shows_addresses=*/", needs.shows_addresses,
+                  ",\n        /*reads_anywhere=*/", needs.reads_anywhere, ", /*writes_anywhere=*/",
+                  needs.writes_anywhere, ",\n        /*has_system_scope=*/",
+                  kernel.has_system_scope, ",\n    }");
+}
+
+void print_view(llvm::raw_ostream& out, const Kernel& kernel, const std::string& original) {
+    if (kernel.stays_home()) return;
+    const ViewNeeds needs = view_needs_of(kernel);
+    if (!kernel.needs_view() && !needs.communicates && !kernel.has_system_scope) return;
+    out << "    gpupart::register_view(" << original << ", " << view_description(kernel) << ");\n";
     if (!kernel.redirected.empty()) {
         out << "    gpupart::register_redirected(" << original << ", {";
         llvm::interleaveComma(kernel.redirected, out, [&](const auto& pair) {
@@ -89,7 +94,13 @@ bool unite_view(Kernel& kernel, const Kernel& twin) {
 
 std::string registration_of_private_addresses(const Translation& translation) {
     const auto in_function = [](const DeviceFunction& function) {
-        return may_leave_private_address(function.summary);
+        // A caller may pass any address.
+        const auto shows_address = [](const Requirement& each) {
+            return analysis::service_of(each.need) == Service::shows_addresses &&
+                   each.part_of != Need::recursion && each.part_of != Need::output;
+        };
+        return may_leave_private_address(function.summary) ||
+               llvm::any_of(function.summary.requirements, shows_address);
     };
     if (!translation.has_private_addresses &&
         llvm::none_of(translation.kernels, may_leave_private_address) &&

@@ -17,6 +17,9 @@ struct ViewNeeds {
 
 ViewNeeds view_needs_of(const Kernel& kernel);
 
+/// The same as an initialiser.
+std::string view_description(const Kernel& kernel);
+
 /// Prints the statements that follow the kernel's `register_kernel`, if it has any for the view.
 void print_view(llvm::raw_ostream& out, const Kernel& kernel, const std::string& original);
 

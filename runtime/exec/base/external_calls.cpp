@@ -37,6 +37,7 @@ struct Function {
     unsigned parameters = 0;
     std::vector<Array> arrays = {};
     bool prints = false, cooperates = false;
+    ViewNeeds view = {};
     std::vector<Call> calls = {};
 };
 
@@ -56,7 +57,8 @@ std::map<std::string, Function>& functions() {
 struct Visit {
     const Function* function;
     const Call* call;
-    /// The kernel's number for each of its arrays. -1 stands for local or shared memory.
+    /// The kernel's number for each of its arrays. -1 stands for local or shared memory, and
+    /// CallArgument::unfollowed for any memory.
     std::vector<int> arrays = {};
     std::vector<Visit> callees = {};  ///< Only those that touch some array of the kernel.
 };
@@ -68,6 +70,8 @@ public:
     std::string obstacle;
     bool hides_memory = false;
     bool cooperates = false;
+    std::string view_reason;  ///< Why a call may touch any memory, which the shared view serves.
+    bool writes_anywhere = false;
 
     void visit_callees(Visit& caller) {
         chain_.push_back(caller.function);
@@ -98,9 +102,26 @@ private:
         hides_memory |= hides;
     }
 
+    void follow_pointers(const Call& call, const std::string& why, bool writes) {
+        if (view_reason.empty())
+            view_reason = concat(call.place, ": it calls '", call.name, "', ", why);
+        writes_anywhere |= writes;
+    }
+
+    /// The atomics of another file hold only within a GPU.
+    void access_anywhere(const Call& call, const Array& array) {
+        if (array.reduction.op != ReduceOp::none || array.is_volatile)
+            refuse(call, "which makes atomic or volatile accesses through a loaded pointer", true);
+        follow_pointers(call, "which is passed a loaded pointer", array.store_unit > 0);
+    }
+
     Visit visit(const Visit& caller, const Call& call, const Function& function) {
         if (function.reason)
             refuse(call, concat("which has an obstacle at ", function.reason), !function.footprint);
+        if (function.view.reason) {
+            follow_pointers(call, concat("which follows pointers at ", function.view.reason),
+                            function.view.writes_anywhere);
+        }
         kernel_.prints |= function.prints;
         cooperates |= function.cooperates || function.prints;
         Visit callee{&function, &call};
@@ -108,7 +129,8 @@ private:
             if (array.parameter >= 0) {
                 const int passed = passed_array(caller, call, array.parameter);
                 if (passed < 0) {
-                    callee.arrays.push_back(-1);
+                    if (passed == CallArgument::unfollowed) access_anywhere(call, array);
+                    callee.arrays.push_back(passed);
                     continue;
                 }
                 const Array& original = kernel_.arrays[passed];
@@ -125,8 +147,8 @@ private:
 
     static int passed_array(const Visit& caller, const Call& call, unsigned parameter) {
         for (const CallArgument& argument : call.arguments)
-            if (argument.parameter == parameter && argument.array >= 0)
-                return caller.arrays[argument.array];
+            if (argument.parameter == parameter)
+                return argument.array >= 0 ? caller.arrays[argument.array] : argument.array;
         return -1;
     }
 
@@ -210,6 +232,7 @@ private:
 std::optional<std::vector<long long>> ranges_of(const Visit& callee, const Hulls& values) {
     std::vector<long long> words(3 * std::size_t(callee.function->parameters));
     for (const CallArgument& argument : callee.call->arguments) {
+        if (argument.array == CallArgument::unfollowed) continue;
         const std::optional<Range> range = values.of(argument.values);
         if (!range) return std::nullopt;
         if (argument.parameter >= callee.function->parameters) continue;
@@ -237,6 +260,30 @@ void add_callees(const Visit& caller, const Launch& launch, Footprint& footprint
     }
 }
 
+/// Whether the kernel's footprints and pointers still hold if its calls follow pointers.
+bool may_use_view(const KernelInfo& kernel, const Joiner& joiner) {
+    return !kernel.reason && joiner.obstacle.empty() &&
+           std::none_of(kernel.stored.begin(), kernel.stored.end(), [&](const StoredValue& value) {
+               return joiner.writes_anywhere || value.array >= 0;
+           });
+}
+
+void keep_home(KernelInfo& kernel, const char* reason, bool hides_memory) {
+    kernel.reason = reason;
+    kernel.clone = nullptr;
+    kernel.groups.clear();
+    kernel.view = {};
+    kernel.links.clear();
+    if (!hides_memory) return;
+    kernel.footprint = nullptr;
+    kernel.arrays.clear();
+    kernel.elements.clear();
+    kernel.stored.clear();
+    kernel.handles.clear();
+    kernel.loose.clear();
+    kernel.inspectors.clear();
+}
+
 }  // namespace
 
 struct JoinedKernel {
@@ -248,7 +295,7 @@ struct JoinedKernel {
 bool register_function(const DeviceFunction& function) {
     Function copy{function.reason,     function.footprint, nullptr,
                   function.parameters, function.arrays,    function.prints,
-                  function.cooperates};
+                  function.cooperates, function.view};
     copy_calls(function.calls, copy);
     functions().try_emplace(function.symbol, std::move(copy));
     return true;
@@ -261,7 +308,8 @@ void add_joined(const JoinedKernel& kernel, const Launch& launch, Footprint& foo
 
 bool register_calls(const void* original, const Calls& calls, const JoinedKernel*& joined,
                     FootprintFunction joined_footprint) {
-    return exec::amend(original, [&](KernelInfo& kernel) {
+    ViewNeeds view = {};
+    exec::amend(original, [&](KernelInfo& kernel) {
         static auto& all = *new std::deque<JoinedKernel>;
         JoinedKernel& own = all.emplace_back();
         own.kernel.footprint = kernel.footprint;
@@ -276,20 +324,29 @@ bool register_calls(const void* original, const Calls& calls, const JoinedKernel
             kernel.footprint = joined_footprint;
             kernel.may_start_early = false;
         }
+        const bool follows_pointers = !joiner.view_reason.empty();
         // What was proved of a grid-stride loop holds only for functions that merely compute.
-        if (touches_arrays || joiner.cooperates || !joiner.obstacle.empty()) kernel.forget_loop();
-        if (joiner.obstacle.empty() || (kernel.reason && !joiner.hides_memory)) return;
-        own.reason = joiner.obstacle;
-        kernel.reason = own.reason.c_str();
-        kernel.clone = nullptr;
-        kernel.groups.clear();
-        if (!joiner.hides_memory) return;
-        kernel.footprint = nullptr;
-        kernel.arrays.clear();
-        kernel.elements.clear();
-        kernel.stored.clear();
-        kernel.handles.clear();
+        if (touches_arrays || joiner.cooperates || !joiner.obstacle.empty() || follows_pointers)
+            kernel.forget_loop();
+        if (follows_pointers && may_use_view(kernel, joiner)) {
+            own.reason = joiner.view_reason;
+            // A function may find any of the kernel's pointers in a struct that it is passed.
+            view = {
+                own.reason.c_str(),        kernel.view.communicates,
+                /*shows_addresses=*/true,
+                /*reads_anywhere=*/true,   kernel.view.writes_anywhere || joiner.writes_anywhere,
+                /*has_system_scope=*/false};
+            kernel.may_start_early = false;
+            kernel.links.clear();
+            kernel.inspectors.clear();
+            return;
+        }
+        own.reason = joiner.obstacle.empty() ? joiner.view_reason : joiner.obstacle;
+        const bool hides_memory = joiner.hides_memory || follows_pointers;
+        if (!own.reason.empty() && (!kernel.reason || hides_memory))
+            keep_home(kernel, own.reason.c_str(), hides_memory || kernel.follows_pointers());
     });
+    return !view.reason || register_view(original, view);
 }
 
 }  // namespace gpupart

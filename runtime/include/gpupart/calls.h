@@ -8,11 +8,15 @@
 #pragma once
 
 #include "gpupart/kernel.h"
+#include "gpupart/view.h"
 
 namespace gpupart {
 
 /// An integer, or a pointer into one of the caller's arrays. Other arguments are not listed.
 struct CallArgument {
+    /// The `array` of a pointer that may lead anywhere. It has no values.
+    static constexpr int unfollowed = -2;
+
     unsigned parameter;
     int array;  ///< -1 for an integer.
     /// `Calls::values` has a byte in this array for each value of the integer, taken as signed, or
@@ -44,6 +48,8 @@ struct DeviceFunction {
     bool prints;
     bool cooperates;  ///< It has a barrier or a warp operation, or uses shared memory.
     Calls calls;
+    /// Its `reason` is set if the function follows pointers, so that its callers need the view.
+    ViewNeeds view;
 };
 
 /// Copies the description; its strings must last. It comes before the kernels that call it.
