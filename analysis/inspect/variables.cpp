@@ -96,6 +96,7 @@ std::string Variables::argument(const InspectorValue& value) {
 
 std::string Variables::table_name(const Table& table, const llvm::Type* type) {
     std::vector<std::string> entries;
+    entries.reserve(table.constants.size() + table.arguments.size());
     for (const std::int64_t constant : table.constants)
         entries.push_back(literal(constant, type->getIntegerBitWidth()));
     for (const InspectorValue& field : table.arguments)
