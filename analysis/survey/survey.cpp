@@ -232,7 +232,6 @@ private:
             if (is_external_call(call) && argument->getType()->isPointerTy())
                 pass_to_other_file(argument, call);
         if (!has_need(effects.requirements, Need::output)) return;
-        prints_ = true;
         accesses_.push_back({&call, call.getArgOperand(0), AccessKind::write, 0, false});
     }
 
@@ -358,7 +357,7 @@ private:
         if (origins.is_program && (store || whole != Need::output))
             require({private_need, "the program's code or constants", {}, whole}, where);
         // printf reads whatever its strings point to.
-        if (prints_ && conversion != 'p' &&
+        if (whole == Need::output && conversion != 'p' &&
             (!origins.requirements.empty() || !origins.arrays.empty()))
             require({Need::printed_memory}, where);
     }
@@ -413,7 +412,6 @@ private:
     std::vector<MemoryAccess> accesses_;
     std::map<std::pair<ArrayIndex, std::string>, ArrayIndex> entries_;
     WordWidths wide_words_;
-    bool prints_ = false;
 };
 
 void survey_once(const llvm::Function& kernel, PointerTracer& pointers,
