@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from kernels.claims import CLAIMS, STEPS, Claims, Traffic
+from kernels.claims import CLAIMS, SMALL_PAGE, STEPS, Claims, Traffic
 from support.runs import UNSPLIT, Failure, Machine, Program, Run, execute, require, run_main
 
 SOURCES = Path(__file__).resolve().parents[2] / "kernels"
-# Both buffers of a ping-pong are distributed after two steps.
-FEW_STEPS, MORE_STEPS = 2, 4
+# Both buffers of a ping-pong are distributed after two steps, and settled in the view after four.
+FEW_STEPS, FEW_STEPS_IN_VIEW, MEASURED_STEPS = 2, 4, 2
 # The default architecture of CUDA 12 has no atomics on doubles, so this names that of CUDA 13.
 SIMULATED = ("--sim", "-arch=sm_75", "-O1")
 
@@ -41,12 +41,17 @@ def check_splits(run: Run, claims: Claims) -> None:
 
 
 def check_traffic(program: Program, traffic: Traffic) -> None:
-    for machine in program.machines(traffic.devices):
+    machines, first = program.machines(traffic.devices), FEW_STEPS
+    if traffic.in_view:
+        pages = ("GPUPART_SIM_PAGE", str(SMALL_PAGE))
+        machines = [Machine(n, quirk=pages) for n in traffic.devices if program.simulated]
+        first = FEW_STEPS_IN_VIEW
+    for machine in machines:
         few, more = (
             program.run(machine, [steps if a == STEPS else a for a in traffic.arguments])
-            for steps in (FEW_STEPS, MORE_STEPS)
+            for steps in (first, first + MEASURED_STEPS)
         )
-        moved = (more.peer_bytes - few.peer_bytes) / (MORE_STEPS - FEW_STEPS)
+        moved = (more.peer_bytes - few.peer_bytes) / MEASURED_STEPS
         wanted = traffic.step_bytes(machine.devices)
         more.require(
             few.peer_bytes > 0 and (moved == wanted if traffic.exact else moved <= wanted),
@@ -64,8 +69,8 @@ def check(program: Program, plain: Path | None, claims: Claims) -> None:
     for arguments in claims.edge_cases:
         machines = [Machine(3, peer_access=False), Machine(8)]
         program.run_alike(machines, arguments, reference_output(program, plain, arguments))
-    if claims.traffic:
-        check_traffic(program, claims.traffic)
+    for traffic in filter(None, (claims.traffic, *claims.more_traffic)):
+        check_traffic(program, traffic)
 
 
 def passes(name: str, options: argparse.Namespace) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from math import ceil
 
 STEPS = "STEPS"  # Stands for the number of steps or repeats among a program's arguments.
-WORD, DOUBLE, FLOAT4 = 4, 8, 16
+WORD, DOUBLE, FLOAT2, FLOAT4 = 4, 8, 8, 16
+SMALL_PAGE = 4096
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Traffic:
     step_bytes: Callable[[int], int]  # Of the number of devices.
     exact: bool = True  # Otherwise an upper bound.
     devices: tuple[int, ...] = (2, 3, 4, 8)
+    # It holds in the shared view, so it needs peer access, small pages and the simulator's count.
+    in_view: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Claims:
     split: list[str]  # With the default arguments, these split at every launch of several blocks.
     edge_cases: list[tuple[int, ...]]  # Further arguments, with which only results are compared.
     traffic: Traffic | None = None
+    more_traffic: list[Traffic] = field(default_factory=list)  # With other arguments.
     one_block_launches: dict[str, int] = field(default_factory=dict)
     others_stay_home: bool = False  # Other kernels run, and none of them splits.
 
@@ -32,6 +36,17 @@ def crossing_stages(devices: int) -> int:
     """The stages of a bitonic sort whose stride is at least a partition."""
     levels = devices.bit_length() - 1
     return levels * (levels + 1) // 2
+
+
+def merge_in_view(kernel: int, percent: int) -> Traffic:
+    return Traffic(
+        f"the searches and the borders take {percent}% of the output's size",
+        (8192, 8192, STEPS, kernel),
+        lambda n: 2 * 8192 * 2 * WORD * percent // 100,
+        exact=False,
+        devices=(4,),
+        in_view=True,
+    )
 
 
 CLAIMS = {
@@ -88,6 +103,7 @@ CLAIMS = {
             (7001, 3210, STEPS, 4),
             lambda n: 0,
         ),
+        more_traffic=[merge_in_view(1, 2), merge_in_view(2, 7), merge_in_view(3, 7)],
     ),
     "bitonic_sort": Claims(
         split=["bitonic_global", "bitonic_shared"],
@@ -124,11 +140,26 @@ CLAIMS = {
         split=["flag_leavers", "scan_tiles", "add_offsets", "scatter_leavers"],
         one_block_launches={"scan_tiles": 1},
         edge_cases=[(1,), (257,), (1500, 3)],
+        traffic=Traffic(
+            "the output lies where it is written, but for half a page at each border",
+            (16384, STEPS),
+            lambda n: (n - 1) * SMALL_PAGE // 2,
+            exact=False,
+            in_view=True,
+        ),
     ),
     "radix_sort": Claims(
         split=["extract_bit", "scan_tiles", "add_offsets", "scatter_by_bit"],
         one_block_launches={"scan_tiles": 8},
         edge_cases=[(1, 1), (600, 32)],
+        traffic=Traffic(
+            "little more moves than the (N-1)/N of the keys and values that change device",
+            (8192, STEPS),
+            lambda n: int(1.1 * 8192 * 2 * WORD * (n - 1) / n),
+            exact=False,
+            devices=(2, 4, 8),
+            in_view=True,
+        ),
     ),
     "cell_list": Claims(
         split=["assign_cells", "find_cell_starts"],
@@ -144,18 +175,44 @@ CLAIMS = {
             lambda n: (n - 1) * 5001 * WORD,
             exact=False,
         ),
+        more_traffic=[
+            Traffic(
+                "only the band on each side of a border moves",
+                (5001, STEPS, 50),
+                lambda n: 2 * (n - 1) * 50 * WORD,
+                exact=False,
+            )
+        ],
     ),
     "bfs": Claims(
         split=["mark_sources", "visit_level"],
         edge_cases=[(1, 1, 1), (600, 20, 600, 2), (3001, 3001, 3001)],
+        traffic=Traffic(
+            "in each of nine levels, only the band on each side of a border moves there and back",
+            (8001, 100, 500, STEPS),
+            lambda n: 9 * 2 * 2 * (n - 1) * 100 * WORD,
+            exact=False,
+        ),
     ),
     "mesh": Claims(
         split=["add_flows", "apply_changes"],
         edge_cases=[(2, 1), (17, 3)],
+        traffic=Traffic(
+            "the amounts and the sums of at most three rows of nodes move at each border",
+            (70, STEPS),
+            lambda n: (n - 1) * 2 * 3 * 70 * WORD,
+            exact=False,
+        ),
     ),
     "neighbour_list": Claims(
         split=["sum_forces", "move_discs"],
         edge_cases=[(1, 1), (12, 3)],
+        traffic=Traffic(
+            "the positions of two rows and a disc move each way at a border, and no list",
+            (60, STEPS),
+            lambda n: 2 * (n - 1) * (2 * 60 + 1) * FLOAT2,
+            exact=False,
+        ),
     ),
     "shallow_water": Claims(
         split=["side_walls", "fastest_wave", "advance", "sum_depths"],
