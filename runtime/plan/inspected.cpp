@@ -4,52 +4,97 @@
 #include <cstring>
 #include <utility>
 
+#include "gpupart/inspector.h"
 #include "runtime/plan/pages.h"
 
 namespace gpupart::plan {
 namespace {
 
-using Run = std::pair<Offset, Offset>;
+using Runs = std::vector<std::pair<Offset, Offset>>;
 
-/// The longest gap that must be closed so that few enough runs remain.
-Offset longest_closed_gap(const std::vector<Run>& runs) {
-    if (runs.size() <= most_marked_runs) return 0;
-    std::vector<Offset> gaps;
-    for (std::size_t i = 1; i < runs.size(); ++i)
-        gaps.push_back(runs[i].first - runs[i - 1].second);
-    const auto last_closed = gaps.end() - most_marked_runs;
-    std::nth_element(gaps.begin(), last_closed, gaps.end());
-    return *last_closed;
+/// The runs reach a little past the allocation where there are marks outside it.
+Runs runs_of(const Marks& marks) {
+    const auto offset_of = [&](std::uint32_t edge) {
+        const Offset unit = edge * marks.grouping - Inspection::Bitmap::first;
+        if (unit < 0) return Offset(-1);
+        return unit > marks.units() ? marks.size + 1 : std::min(unit << marks.shift, marks.size);
+    };
+    Runs runs;
+    for (std::size_t i = 0; i + 1 < marks.edges.size(); i += 2)
+        runs.emplace_back(offset_of(marks.edges[i]), offset_of(marks.edges[i + 1]));
+    return runs;
 }
 
-Region region_of(const std::vector<Run>& runs) {
-    const Offset gap = longest_closed_gap(runs);
-    Region region;
-    for (auto next = runs.begin(); next != runs.end();) {
-        auto [begin, end] = *next++;
-        while (next != runs.end() && next->first - end <= gap) end = next++->second;
-        region |= Region::range(begin, end);
+/// Closes the shortest gaps, as far as they fit in `spare` bytes or too many runs remain.
+Region region_of(const Runs& runs, Offset spare) {
+    std::vector<std::pair<Offset, std::size_t>> gaps;
+    for (std::size_t i = 1; i < runs.size(); ++i)
+        gaps.emplace_back(runs[i].first - runs[i - 1].second, i);
+    std::sort(gaps.begin(), gaps.end());
+    std::vector<bool> joins(runs.size());
+    std::size_t left = runs.size();
+    for (const auto& [gap, run] : gaps) {
+        if ((spare -= gap) < 0 && left <= most_marked_runs) break;
+        joins[run] = true;
+        --left;
     }
+    Region region;
+    for (std::size_t i = 0; i < runs.size(); ++i)
+        region |= Region::range(joins[i] ? runs[i - 1].second : runs[i].first, runs[i].second);
     region.compact();
     return region;
 }
 
+/// How many more bytes the partitions have, added up, than they have together.
+Offset overlap_of(const std::vector<Runs>& partitions) {
+    Runs all;
+    for (const Runs& runs : partitions) {
+        const auto added = all.insert(all.end(), runs.begin(), runs.end());
+        std::inplace_merge(all.begin(), added, all.end());
+    }
+    Offset overlap = 0, reached = 0;
+    for (const auto& [begin, end] : all) {
+        overlap += std::max<Offset>(std::min(end, reached) - std::max<Offset>(begin, 0), 0);
+        reached = std::max(reached, end);
+    }
+    return overlap;
+}
+
 }  // namespace
 
-/// The partitions of a random permutation do not overlap either, but each lies all over the array.
-void Inspected::add(Entry entry) {
-    constexpr Offset long_run = 64;
-    Region all;
-    Offset runs = 0;
-    for (const Boxes& boxes : entry.boxes) {
-        for (const Box& box : boxes) {
-            if (!box.marked) continue;
-            all |= *box.marked;
-            entry.size += box.marked->size();
-            runs += Offset(box.marked->complexity());
+/// Whole runs are far quicker to plan and to move than scattered words, so a halo may grow by half
+/// for that. A write that grew would have to be reconciled.
+void Inspected::add(unsigned array, Access access, const std::vector<Marks>& marks) {
+    std::vector<Runs> runs(marks.size());
+    std::transform(marks.begin(), marks.end(), runs.begin(), runs_of);
+    const Offset overlap = overlap_of(runs);
+    const Offset spare = access == Access::read ? overlap / Offset(2 * marks.size()) : 0;
+    const Offset size = marks.front().size, origin = marks.front().origin;
+    Entry entry{array, access, {}};
+    Offset pieces = 0;
+    for (const Runs& own : runs) {
+        Boxes& boxes = entry.boxes.emplace_back();
+        const auto add_box = [&](Offset begin, Offset end) -> Box& {
+            return boxes.emplace_back(Box{array, access, begin - origin, end - begin, {}});
+        };
+        Runs inside;
+        for (const auto& [begin, end] : own) {
+            if (begin < 0) add_box(-Pages::widest_margin, 0);
+            if (end > size) add_box(size, size + Pages::widest_margin);
+            if (end > 0 && begin < size)
+                inside.emplace_back(std::max<Offset>(begin, 0), std::min(end, size));
         }
+        if (inside.empty()) continue;
+        const Region bytes = region_of(inside, spare);
+        add_box(bytes.begin(), bytes.end()).marked =
+            std::make_shared<const Region>(bytes.shifted(-origin));
+        entry.size += bytes.size();
+        pieces += Offset(bytes.complexity());
     }
-    entry.is_local = 2 * entry.size <= 3 * all.size() && runs * long_run <= entry.size;
+    // The partitions of a random permutation do not overlap, but each lies all over the array.
+    constexpr Offset long_run = 64;
+    entry.is_local =
+        3 * overlap <= entry.size && pieces * long_run <= entry.size && 2 * entry.size <= 3 * size;
     entries.push_back(std::move(entry));
 }
 
@@ -72,27 +117,6 @@ void Inspected::narrow(const Partition& partition, Boxes& boxes) const {
     for (const Entry& entry : entries) {
         for (const Box& box : entry.boxes[found - partitions.begin()]) boxes.push_back(box);
     }
-}
-
-Boxes boxes_of(const Marks& marks, unsigned array, Access access) {
-    Boxes boxes;
-    const auto add = [&](Offset begin, Offset end) -> Box& {
-        return boxes.emplace_back(Box{array, access, begin - marks.origin, end - begin, {}});
-    };
-    std::vector<Run> runs;
-    for (std::size_t i = 0; i + 1 < marks.edges.size(); i += 2) {
-        const Offset first = marks.edges[i] * marks.grouping - 1;
-        const Offset last = marks.edges[i + 1] * marks.grouping - 1;
-        if (first < 0) add(-Pages::widest_margin, 0);
-        if (last > marks.units()) add(marks.size, marks.size + Pages::widest_margin);
-        const Offset begin = std::max<Offset>(first, 0) << marks.shift;
-        const Offset end = std::min(last << marks.shift, marks.size);
-        if (begin < end) runs.emplace_back(begin, end);
-    }
-    if (runs.empty()) return boxes;
-    add(runs.front().first, runs.back().second).marked =
-        std::make_shared<const Region>(region_of(runs).shifted(-marks.origin));
-    return boxes;
 }
 
 }  // namespace gpupart::plan

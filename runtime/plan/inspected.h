@@ -12,27 +12,6 @@
 
 namespace gpupart::plan {
 
-struct Inspected {
-    /// One kind of access to one array.
-    struct Entry {
-        unsigned array;
-        Access access;
-        std::vector<Boxes> boxes;  ///< Each partition has a list.
-        Offset size = 0;           ///< The bytes of all partitions, added up.
-        bool is_local = false;     ///< The partitions keep to parts of their own, but for halos.
-    };
-
-    std::vector<Partition> partitions;
-    std::vector<Entry> entries;
-
-    /// Works out the entry's last two members.
-    void add(Entry entry);
-    /// Null unless those accesses have been measured.
-    const Entry* find(unsigned array, Access access) const;
-    /// Puts the measured boxes in the place of the loose ones, if the partition is one of ours.
-    void narrow(const Partition& partition, Boxes& boxes) const;
-};
-
 /// A measured footprint has at most this many runs of bytes. Its shortest gaps are closed first.
 constexpr std::size_t most_marked_runs = 4096;
 
@@ -49,7 +28,26 @@ struct Marks {
     Offset units() const { return ((size - 1) >> shift) + 1; }
 };
 
-/// A box for the marks inside the allocation, and one for those on each side of it.
-Boxes boxes_of(const Marks& marks, unsigned array, Access access);
+struct Inspected {
+    /// One kind of access to one array.
+    struct Entry {
+        unsigned array;
+        Access access;
+        std::vector<Boxes> boxes;  ///< Each partition has a list.
+        Offset size = 0;           ///< The bytes of all partitions, added up.
+        bool is_local = false;     ///< The partitions keep to parts of their own, but for halos.
+    };
+
+    std::vector<Partition> partitions;
+    std::vector<Entry> entries;
+
+    /// Takes each partition's marks. They give a box for those inside the allocation, and one for
+    /// those on each side of it.
+    void add(unsigned array, Access access, const std::vector<Marks>& marks);
+    /// Null unless those accesses have been measured.
+    const Entry* find(unsigned array, Access access) const;
+    /// Puts the measured boxes in the place of the loose ones, if the partition is one of ours.
+    void narrow(const Partition& partition, Boxes& boxes) const;
+};
 
 }  // namespace gpupart::plan

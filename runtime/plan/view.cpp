@@ -77,6 +77,18 @@ Nearness::Nearness(const std::vector<Usage>& usages, const Regions* pages) {
     united = all.size();
 }
 
+Regions parts_of(const std::vector<Usages>& usages, std::size_t allocation) {
+    Regions parts;
+    Region all;
+    Offset added = 0;
+    for (const Usages& each : usages) {
+        const Region hull = parts.emplace_back(each[allocation].touched()).hull();
+        added += hull.size();
+        all |= hull;
+    }
+    return added > 0 && 2 * added <= 3 * all.size() ? parts : Regions();
+}
+
 Regions deal_pages(const Pages& pages, int devices, const std::vector<Regions>& wishes) {
     const Offset cell = round_up(pages.range_size() / most_cells + 1, pages.page);
     Regions dealt;

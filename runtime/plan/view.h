@@ -30,14 +30,17 @@ struct Nearness {
     Nearness(const std::vector<Usage>& usages, const Regions* pages);
 
     bool is_near() const { return 4 * remote <= touched; }
-    /// Whether other pages would make most of the remote accesses local, and that is worth it.
-    bool wants_other_pages(Offset size) const {
-        return !is_near() && 2 * touched <= 3 * united && 4 * united >= size;
-    }
+    /// Whether the devices have parts of their own, and those are much of an allocation.
+    bool divides(Offset size) const { return 2 * touched <= 3 * united && 4 * united >= size; }
+    bool wants_other_pages(Offset size) const { return !is_near() && divides(size); }
 
     Offset remote = 0, touched = 0;
     Offset united = 0;  ///< Here bytes that several devices touch count once.
 };
+
+/// The bytes that each device touches of one allocation, if each has one stretch that is its own,
+/// and otherwise none. What is interleaved now, as a sort's output is, is seldom used so again.
+Regions parts_of(const std::vector<Usages>& usages, std::size_t allocation);
 
 /// Deals an allocation's pages out to the devices, as offsets in its range. A page goes to the
 /// device that has most of its bytes in the first of the lists that tells the devices apart there,

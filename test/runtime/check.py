@@ -9,11 +9,13 @@ statistics of the runs on 4 devices:
     split KERNEL...          every launch of these kernels is split
     home KERNEL: WORDS       no launch is, and the reason holds these words
     some KERNEL N: WORDS     N launches are, and the reason for the others holds these words
+    KERNEL(ARRAY) N: WORDS   that mechanism serves the array in N split launches
     A == B, A <= B           sums of products of numbers, keys of the statistics, `moved` (peer
                              bytes but for link tests), `fetched:KERNEL`, `reconciled:KERNEL`,
-                             `peak` (of any device) and `MiB`
+                             `peak` (of any device), `MiB`, and `crossed` (the bytes that the
+                             simulator has seen cross links, which is 0 on real GPUs)
 
-Three more say where it runs:
+One more, `peers`, holds the claims only against the run with peer access. Three say where it runs:
 
     with NAME=VALUE...       only on 4 devices, with these settings (GPUPART_ is left out)
     simulated                not on real GPUs, as is implied by a setting of the simulator
@@ -42,6 +44,7 @@ class Scenario:
     settings: dict[str, str]
     simulated_only: bool
     real_only: bool
+    needs_peers: bool
 
 
 def scenarios_of(source: Path) -> list[Scenario]:
@@ -52,9 +55,12 @@ def scenarios_of(source: Path) -> list[Scenario]:
         parts = [part.strip() for part in line.split(";") if part.strip()]
         words = [word for part in parts if part.startswith("with ") for word in part.split()[1:]]
         settings = dict(f"GPUPART_{word}".split("=") for word in words)
-        claims = [part for part in parts if not part.startswith(("with ", "simulated", "real"))]
+        places = ("with ", "simulated", "real", "peers")
+        claims = [part for part in parts if not part.startswith(places)]
         simulated = "simulated" in parts or any(word.startswith("SIM_") for word in words)
-        scenarios.append(Scenario(name, claims, settings, simulated, "real" in parts))
+        scenarios.append(
+            Scenario(name, claims, settings, simulated, "real" in parts, "peers" in parts)
+        )
     defined = set(re.findall(r"SCENARIO\((\w+)\)", text))
     require(defined == {s.name for s in scenarios}, "each scenario needs a SCENARIO comment")
     return scenarios
@@ -95,6 +101,9 @@ def holds(claim: str, stats: Stats) -> bool:
             k["split_launches"] == int(match[3] or 0) and match[4] in (k["reason"] or "")
             for k in kernels_named(stats, match[1] or match[2])
         )
+    if match := re.fullmatch(r"(\w+)\((\w+)\) (\d+): (.*)", claim):
+        counts = kernels_named(stats, match[1])[0]["mechanisms"].get(match[2], {})
+        return bool(counts.get(match[4], 0) == int(match[3]))
     if match := re.fullmatch(r"(.+) ([=<]=) (.+)", claim):
         actual, limit = evaluate(stats, match[1]), evaluate(stats, match[3])
         return actual == limit if match[2] == "==" else actual <= limit
@@ -106,13 +115,17 @@ def check(program: Program, scenario: Scenario) -> None:
     every_machine = program.simulated and not scenario.settings
     for machine in program.machines() if every_machine else [Machine(JUDGED_DEVICES)]:
         settings = machine.environment() | {"GPUPART_SIM_HOST_RACES": "stop"} | scenario.settings
-        with tempfile.NamedTemporaryFile("r") as file:
-            output = execute(command, settings | {"GPUPART_STATS": file.name})
+        with tempfile.NamedTemporaryFile("r") as file, tempfile.NamedTemporaryFile("r") as counts:
+            files = {"GPUPART_STATS": file.name, "GPUPART_SIM_STATS": counts.name}
+            output = execute(command, settings | files)
             text = file.read()
+            crossed = {"crossed": json.loads(counts.read() or "{}").get("peer_bytes", 0)}
         line = command_line(command, settings)
         require("ok" in output.splitlines(), f"{line}\nprinted {output}")
-        for claim in scenario.claims if machine.devices == JUDGED_DEVICES else []:
-            require(holds(claim, json.loads(text)), f"{line}\nnot true: {claim}\n{text}")
+        has_peers = machine.peer_access or not scenario.needs_peers
+        for claim in scenario.claims if machine.devices == JUDGED_DEVICES and has_peers else []:
+            stats = json.loads(text) | crossed
+            require(holds(claim, stats), f"{line}\nnot true: {claim}\n{crossed}\n{text}")
 
 
 def main() -> None:

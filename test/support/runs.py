@@ -143,6 +143,9 @@ class Program:
             run = Run(line, stdout, stats["peer_bytes"], kernels)
             if self.simulated:
                 counted = json.loads(simulator_file.read_text())["peer_bytes"]
+                # Only the simulator sees what kernels access through the shared view.
+                if stats["view_launches"] > 0:
+                    return Run(line, stdout, counted, kernels)
                 # The simulator does not count what moves between devices that share a GPU.
                 shared = int(machine.environment()["GPUPART_SIM_GPUS"]) < machine.devices
                 run.require(

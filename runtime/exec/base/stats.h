@@ -56,9 +56,9 @@ public:
     std::uint64_t mirror_reads = 0;     ///< Times that the host waited to read a mirror's bytes.
     std::uint64_t lane_waits = 0;       ///< Times that one lane waited for another.
     std::uint64_t inspections = 0;
-    double inspection_seconds = 0;     ///< This leaves out the waits for earlier work and fetches.
+    double inspection_seconds = 0;     ///< Without earlier work, fetches and loading kernels.
     std::uint64_t view_launches = 0;   ///< Split launches that used some array in the shared view.
-    std::uint64_t remapped_bytes = 0;  ///< The pages that went from one device to another.
+    std::uint64_t remapped_bytes = 0;  ///< What has gone to other devices' pages for the view.
     bool has_used_view = false;        ///< Some traffic has gone uncounted.
 
     /// These three are kept only if there are watchers.

@@ -4,6 +4,7 @@
 
 #include "runtime/exec/memory/whole_storage.h"
 #include "runtime/exec/planning/view_terms.h"
+#include "runtime/plan/view.h"
 
 namespace gpupart::exec {
 namespace {
@@ -30,7 +31,7 @@ bool show_everything(Resources& resources, FunctionRef<Need()> need) {
     return resources.eviction.fit_at_home(fetch_all, need);
 }
 
-/// The bytes that each device touches. Loose footprints tell the devices apart nowhere.
+/// The bytes that each device touches.
 plan::Regions wishes_of(const plan::LaunchPlan& plan, std::size_t allocation) {
     plan::Regions wishes;
     for (const plan::Usages& usages : plan.usages) wishes.push_back(usages[allocation].touched());
@@ -88,8 +89,11 @@ bool arrange_view(PlannedLaunch& launch, const plan::LaunchPlan& plan, Resources
         const plan::Regions* const pages = allocation.storage().pages();
         const bool leaves_devices_out = !pages || pages->size() < plan.partitions.size();
         const bool is_misplaced = shared.misplaced || (shared.viewed && leaves_devices_out);
-        if (has_say && is_misplaced && !launch.near_data)
-            changed = view.want_spread(allocation, {wishes_of(plan, i)}) || changed;
+        if (has_say && is_misplaced && !launch.near_data) {
+            plan::Regions wishes =
+                shared.misplaced ? wishes_of(plan, i) : plan::parts_of(plan.usages, i);
+            changed = view.want_spread(allocation, {std::move(wishes)}) || changed;
+        }
     }
     return changed;
 }

@@ -44,6 +44,8 @@ struct ViewHistory {
     /// The count of its writes at the latest loose read, and how many reads have found no more.
     std::uint64_t writes_seen = 0, quiet_reads = 0;
     bool written_by_kernel = false;
+    /// The parts that the devices had in the latest plan that divided it among them.
+    plan::Regions parts;
 };
 
 class Allocation {

@@ -46,23 +46,6 @@ bool is_index_array(const KernelInfo& kernel, unsigned array) {
     });
 }
 
-void make_key(const BoundLaunch& launch, std::vector<std::uint64_t>& key) {
-    const Dim3 grid = launch.grid(), block = launch.block();
-    key.assign({grid.x, grid.y, grid.z, block.x, block.y, block.z});
-    const auto add = [&](unsigned array, bool is_loaded) {
-        const Allocation* const allocation = allocation_of(launch, array);
-        key.push_back(launch.bindings()[array].offset);
-        key.push_back(!allocation ? 0
-                      : is_loaded ? reinterpret_cast<std::uintptr_t>(allocation->base())
-                                  : allocation->size());
-    };
-    for (const InspectorInfo& inspector : launch.kernel().inspectors) {
-        for (const unsigned array : inspector.sources) add(array, true);
-        for (const InspectedAccess& access : inspector.accesses) add(access.array, false);
-        for (const unsigned long long value : values_for(inspector, launch)) key.push_back(value);
-    }
-}
-
 /// The launch over the grid that is to be cut, which is the covering grid wherever it can be.
 plan::LaunchRequest request_to_cut(const BoundLaunch& launch) {
     const KernelInfo& kernel = launch.kernel();
@@ -175,11 +158,45 @@ bool Inspections::has_same_boxes(Record& record, const BoundLaunch& launch) {
     return index_boxes_of(launch, *record.inspected) == record.index_boxes;
 }
 
+void Inspections::make_key(const BoundLaunch& launch) {
+    std::vector<std::uint64_t>& key = key_.arrays;
+    key_.values.clear();
+    const Dim3 grid = launch.grid(), block = launch.block();
+    key.assign({grid.x, grid.y, grid.z, block.x, block.y, block.z});
+    const auto add = [&](unsigned array, bool is_loaded) {
+        const Allocation* const allocation = allocation_of(launch, array);
+        key.push_back(launch.bindings()[array].offset);
+        key.push_back(!allocation ? 0
+                      : is_loaded ? reinterpret_cast<std::uintptr_t>(allocation->base())
+                                  : allocation->size());
+    };
+    for (const InspectorInfo& inspector : launch.kernel().inspectors) {
+        for (const unsigned array : inspector.sources) add(array, true);
+        for (const InspectedAccess& access : inspector.accesses) add(access.array, false);
+        for (const unsigned long long value : values_for(inspector, launch))
+            key_.values.push_back(value);
+    }
+}
+
+/// Whether the record is for other arrays than all before it, as the levels of a multigrid cycle
+/// are, and nothing suggests that those will keep changing.
+bool Inspections::is_another_problem(const Record& record, const Mirrors& mirrors) const {
+    constexpr int most_unused = 8;
+    int unused = 0;
+    for (const Record& other : records_) {
+        if (&other == &record) continue;
+        if (other.key.arrays == record.key.arrays || other.has_changed(mirrors)) return false;
+        unused += other.launches == 1;
+    }
+    return !latest_is_lost_ && unused < most_unused;
+}
+
 Inspections::Record& Inspections::record_for(const BoundLaunch& launch, const plan::Boxes& boxes,
                                              Mirrors& mirrors) {
-    make_key(launch, key_);
-    const auto found = std::find_if(records_.begin(), records_.end(),
-                                    [&](const Record& each) { return each.key == key_; });
+    make_key(launch);
+    const auto found = std::find_if(records_.begin(), records_.end(), [&](const Record& each) {
+        return each.key.arrays == key_.arrays && each.key.values == key_.values;
+    });
     if (found != records_.end()) {
         records_.splice(records_.begin(), records_, found);
         if (!found->has_changed(mirrors) && (!found->inspected || has_same_boxes(*found, launch)))
@@ -234,6 +251,7 @@ Inspections::Result Inspections::find(const BoundLaunch& launch, const plan::Box
     record.launches += is_new;
     const bool runs =
         record.devices != devices && (record.devices > 0 || patience_.is_due(record.launches) ||
+                                      is_another_problem(record, resources.memory.mirrors) ||
                                       pays_at_once(launch, devices, resources));
     if (runs) inspect(record, launch, devices, resources);
     if (!record.inspected || record.is_overwritten_by(launch)) return {nullptr, runs};

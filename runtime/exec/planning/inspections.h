@@ -31,8 +31,13 @@ public:
     const plan::Inspected* latest() const { return latest_.get(); }
 
 private:
+    /// What the inspectors are given.
+    struct Key {
+        std::vector<std::uint64_t> arrays, values;  ///< The first has the grid too.
+    };
+
     struct Record {
-        std::vector<std::uint64_t> key;
+        Key key;
         std::uint64_t time = 0;  ///< See Mirrors::now.
         /// The indices, by the array that has them.
         std::vector<std::pair<unsigned, std::shared_ptr<const WatchedBytes>>> indices = {};
@@ -48,6 +53,8 @@ private:
         void watch(const BoundLaunch& launch, const plan::Boxes& boxes, Mirrors& mirrors);
     };
 
+    void make_key(const BoundLaunch& launch);
+    bool is_another_problem(const Record& record, const Mirrors& mirrors) const;
     Record& record_for(const BoundLaunch& launch, const plan::Boxes& boxes, Mirrors& mirrors);
     bool has_same_boxes(Record& record, const BoundLaunch& launch);
     bool pays_at_once(const BoundLaunch& launch, int devices, const Resources& resources) const;
@@ -58,7 +65,7 @@ private:
     Patience patience_;
     bool latest_is_lost_ = false;
     /// These are members so that their memory is used again.
-    std::vector<std::uint64_t> key_;
+    Key key_;
     std::vector<char> values_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "runtime/exec/base/errors.h"
 #include "runtime/exec/base/lock.h"
@@ -16,7 +17,7 @@ using plan::Region;
 /// A larger allocation has several elements to a bit.
 constexpr Offset most_bits = Offset(1) << 27;
 /// A bitmap with more edges is made coarser, since the host could not plan with so many runs.
-constexpr unsigned most_edges = 1U << 16;
+constexpr unsigned most_edges = 1U << 14;
 constexpr unsigned word_bits = 32;
 
 /// What the host reads back first. It lies at the start of a partition's scratch space.
@@ -33,9 +34,15 @@ struct Task {
         Offset place = 0, edges = 0;
     };
 
+    struct PageList {
+        std::vector<char> has_memory;
+        Offset place;
+    };
+
     DeviceId device;
     Offset begin = 0, cleared = 0;  ///< The words between these start as zeros.
     std::vector<Bitmap> bitmaps = {};
+    std::map<std::size_t, PageList> pages = {};  ///< For the sources that have gaps.
     Inspection job = {};
 };
 
@@ -57,6 +64,7 @@ public:
 
     bool run() {
         if (!supply_sources()) return false;
+        load_kernels();
         resources_.lanes.synchronize();
         const auto start = Stopwatch::Clock::now();
         const bool is_complete = lay_out() && launch_all() && read_all();
@@ -66,13 +74,24 @@ public:
     }
 
 private:
+    /// CUDA would do so at their first launches, and that is no part of an inspection's time.
+    void load_kernels() {
+        for (DeviceId device = 0; device < std::min(devices_.opened_gpus(), int(tasks_.size()));
+             ++device) {
+            devices_.select(device);
+            for (const void* kernel : {inspector_.kernel, edge_kernel()}) {
+                cudaFuncAttributes attributes{};
+                attempt([&] { return cudaFuncGetAttributes(&attributes, kernel); });
+            }
+        }
+    }
+
     /// The replica that a task loads an allocation's indices from.
     DeviceId keeper_for(const Task& task, const Allocation& allocation) const {
         if (allocation.symbol()) return devices_.leader(task.device);
         return allocation.is_spread() ? home : allocation.kernel_replica(task.device).device;
     }
 
-    /// An inspector may load where the kernel would not, so all between its indices is backed.
     bool supply_sources() {
         const std::size_t count = launch_.allocations().size();
         std::vector<std::vector<plan::Usage>> usages(count,
@@ -92,16 +111,38 @@ private:
                 if (allocation.is_spread() && !resources_.view.open(allocation)) return false;
                 const DeviceId keeper = keeper_for(task, allocation);
                 const Region hull = bytes.hull();
-                if (!allocation.storage().back(keeper, hull)) return false;
+                if (!allocation.storage().back(keeper, bytes)) return false;
                 usages[array.allocation][keeper].read |= allocation.symbol() ? hull : bytes;
                 task.job.sources[i] = {allocation.replica(keeper).address + array.offset,
-                                       hull.begin() - array.offset, hull.end() - array.offset};
+                                       hull.begin() - array.offset,
+                                       hull.end() - array.offset,
+                                       nullptr,
+                                       0,
+                                       0};
+                note_gaps(task, i, allocation, keeper, array.offset);
             }
         }
         for (std::size_t i = 0; i < count; ++i) {
             if (!fetch(launch_.allocations()[i], std::move(usages[i]))) return false;
         }
         return true;
+    }
+
+    /// An inspector may load where the kernel would not, so it must know which pages are missing.
+    static void note_gaps(Task& task, std::size_t index, Allocation& allocation, DeviceId keeper,
+                          Offset origin) {
+        Inspection::Source& source = task.job.sources[index];
+        const Region backed = allocation.storage().backed(keeper);
+        if ((Region::range(origin + source.begin, origin + source.end) - backed).empty()) return;
+        const plan::Pages pages = allocation.storage().paged()->pages_of(keeper);
+        source.lead = pages.lead + origin;
+        source.page_shift = __builtin_ctzll(pages.page);
+        std::vector<char>& has_memory = task.pages[index].has_memory;
+        for (Offset at = 0; at < pages.range_size(); at += Offset(1) << source.page_shift) {
+            const Offset first = at - pages.lead;
+            has_memory.push_back(
+                !backed.slice(first, first + (Offset(1) << source.page_shift)).empty());
+        }
     }
 
     bool fetch(Allocation* allocation, std::vector<plan::Usage> usages) const {
@@ -127,7 +168,7 @@ private:
                           unsigned(__builtin_ctzll(access.unit | array.offset)),
                           {}};
         while (marks.units() > most_bits) ++marks.shift;
-        return {marks, words_for(marks.units() + 2)};
+        return {marks, words_for(Inspection::Bitmap::first + marks.units() + 1)};
     }
 
     bool lay_out() {
@@ -144,6 +185,9 @@ private:
                     end += words;
             }
             task.cleared = end;
+            for (auto& [source, list] : task.pages)
+                list.place =
+                    std::exchange(end, end + list.has_memory.size() / sizeof(unsigned) + 1);
             for (Task::Bitmap& bitmap : task.bitmaps)
                 bitmap.edges = std::exchange(end, end + most_edges_of(bitmap));
         }
@@ -231,6 +275,15 @@ private:
                     job.bitmaps[i] = {word_at(task, place), marks.origin, marks.units(),
                                       marks.shift};
             }
+            for (const auto& entry : task.pages) {
+                const std::vector<char>& list = entry.second.has_memory;
+                void* const place = word_at(task, entry.second.place);
+                job.sources[entry.first].pages = static_cast<const bool*>(place);
+                enqueue(task, [&](cudaStream_t lane) {
+                    return cudaMemcpyAsync(place, list.data(), list.size(), cudaMemcpyHostToDevice,
+                                           lane);
+                });
+            }
             clear(task, word_at(task, task.begin), task.cleared - task.begin);
             const Dim3 block = request_.block;
             launch(task, inspector_.kernel, {end.x - begin.x, end.y - begin.y, end.z - begin.z},
@@ -271,10 +324,10 @@ private:
         for (std::size_t i = 0; i < inspector_.accesses.size(); ++i) {
             const auto [array, access, unit] = inspector_.accesses[i];
             if (tasks_.front().bitmaps[i].words == 0) continue;
-            plan::Inspected::Entry entry{array, access, {}};
-            for (const Task& task : tasks_)
-                entry.boxes.push_back(plan::boxes_of(task.bitmaps[i].marks, array, access));
-            result_.add(std::move(entry));
+            std::vector<plan::Marks> marks;
+            marks.reserve(tasks_.size());
+            for (Task& task : tasks_) marks.push_back(std::move(task.bitmaps[i].marks));
+            result_.add(array, access, marks);
         }
         return true;
     }

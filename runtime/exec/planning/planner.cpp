@@ -10,6 +10,7 @@
 #include "runtime/plan/covering.h"
 #include "runtime/plan/near_data.h"
 #include "runtime/plan/sharing_cost.h"
+#include "runtime/plan/view.h"
 
 namespace gpupart::exec {
 namespace {
@@ -52,6 +53,15 @@ Offset accessed_bytes(const plan::Usages& usages) {
     Offset total = 0;
     for (const plan::Usage& usage : usages) total += usage.read.size() + usage.write.size();
     return total;
+}
+
+void note_parts(const PlannedLaunch& launch, const plan::LaunchPlan& split) {
+    for (std::size_t i = 0; i < split.allocations.size(); ++i) {
+        Allocation& allocation = *launch.bound.allocations()[i];
+        if (!allocation.storage().paged()) continue;
+        if (plan::Regions parts = plan::parts_of(split.usages, i); !parts.empty())
+            allocation.view.parts = std::move(parts);
+    }
 }
 
 void note_size_of_split(const PlannedLaunch& launch, const plan::LaunchPlan& split) {
@@ -220,6 +230,7 @@ ReadyPlan* Planner::split(const PlannedLaunch& launch, int devices) {
     plans.split_devices = devices;
     plans.split_is_near = launch.near_data;
     note_size_of_split(launch, *choice.plan);
+    if (any_kernel_may_use_view() && !launch.near_data) note_parts(launch, *choice.plan);
     ReadyPlan& ready = plans.split.emplace(std::move(*choice.plan), launch.bound, machine);
     if (launch.costed) {
         plans.loads.split = plan::split_load(ready.instructions, choice.block_time,

@@ -25,6 +25,18 @@ struct Accesses {
     bool is_loose() const { return loose_read || loose_write || loose_reduce; }
 };
 
+bool has_computed_indices(const BoundLaunch& launch) {
+    for (const InspectorInfo& inspector : launch.kernel().inspectors) {
+        for (const unsigned array : inspector.sources) {
+            const int index = launch.bindings()[array].allocation;
+            if (index != plan::Binding::unbound &&
+                launch.allocations()[index]->view.written_by_kernel)
+                return true;
+        }
+    }
+    return false;
+}
+
 Accesses accesses_to(int index, const BoundLaunch& launch, const plan::Inspected* inspected,
                      const plan::Inspected* latest) {
     Accesses found;
@@ -45,7 +57,9 @@ Accesses accesses_to(int index, const BoundLaunch& launch, const plan::Inspected
         if (launch.bindings()[array].allocation != index) continue;
         const auto* const now = inspected ? inspected->find(array, access) : nullptr;
         // Scattered reads are what replicas are for. Scattered writes would be reconciled.
-        if (now && (now->is_local || access == Access::read)) continue;
+        // So may any, if the indices are a kernel's results: they mostly change in the next step.
+        const bool is_lasting = access != Access::write || !has_computed_indices(launch);
+        if (now && ((now->is_local && is_lasting) || access == Access::read)) continue;
         const auto* const earlier = latest ? latest->find(array, access) : nullptr;
         found.local = found.local && earlier && earlier->is_local;
         found.scattered = found.scattered || (earlier && !earlier->is_local);
@@ -128,8 +142,11 @@ private:
         const bool is_fast = resources_.devices.machine().link <= plan::Link::nvlink;
         if (accesses.loose_reduce) return is_paged && (accesses.local || is_large || is_crowded);
         if (is_crowded) return true;
-        if ((!is_paged && !one_gpu_) || (!merges_ && !accesses.stores && rests(allocation)))
-            return false;
+        if (!is_paged && !one_gpu_) return false;
+        // A merge whose threads each search the inputs soon repays copies of those that rest.
+        const bool searches =
+            !one_gpu_ && sector * threads_ >= allocation.size() && allocation.view.writes_seen > 0;
+        if ((!merges_ || searches) && !accesses.stores && rests(allocation)) return false;
         return merges_ || accesses.local || (is_fast && is_large);
     }
 
@@ -139,7 +156,7 @@ private:
         const Offset size = allocation.size();
         Offset bytes = sector * threads_;
         if (merges_ && is_paged)
-            bytes = 0;
+            bytes = accesses.loose_read ? bytes / 4 : 0;
         else if (accesses.local)
             bytes = !is_paged ? size : accesses.loose_write ? size / 2 : 0;
         else if (accesses.loose_write)

@@ -117,17 +117,19 @@ bool View::spread_all() {
     return true;
 }
 
-/// Where the launch has no wish, the pages go to where the data lies, if all devices have some.
+/// Where this launch has no wish, that of an earlier one counts.
 void View::spread(Allocation& allocation, std::vector<plan::Regions> wishes) {
     const int devices = devices_.opened();
-    plan::Regions held;
-    for (DeviceId device = 0; device < devices; ++device)
-        held.push_back(allocation.state()->held_by(device));
-    if (std::none_of(held.begin(), held.end(), [](const Region& each) { return each.empty(); }))
-        wishes.push_back(std::move(held));
+    if (int(allocation.view.parts.size()) == devices) wishes.push_back(allocation.view.parts);
     remap(allocation,
           plan::deal_pages(allocation.storage().paged()->pages_of(home), devices, wishes));
-    for (DeviceId device = 1; device < devices; ++device) drain(allocation, device);
+    const Unrepeatable only_own_work_follows;
+    for (DeviceId device = 1; device < devices && allocation.is_spread(); ++device) {
+        if (memory_.allocator.crowded())
+            drain(allocation, device);
+        else
+            take_in(allocation, device, Region::range(0, allocation.size()));
+    }
 }
 
 void View::remap(Allocation& allocation, plan::Regions dealt) {
@@ -144,20 +146,35 @@ void View::remap(Allocation& allocation, plan::Regions dealt) {
     history.patience = history.patience == 1 ? 2 : std::min(4 * history.patience, 1U << 20);
 }
 
-/// Moves what the device's replica holds into the view, and gives that memory back as it goes.
+/// Has a device copy what home lacks of some bytes from its replica to the view. Those mostly lie
+/// on its own pages, so a fetch by home would take them over the link twice.
+void View::take_in(Allocation& allocation, DeviceId device, const Region& bytes) {
+    const plan::Ownership& before = *allocation.state();
+    const Region part = before.stale(home, bytes & before.held_by(device));
+    if (part.empty() || !allocation.storage().back(home, part)) return;
+    plan::InPlacePlan plan{std::vector<Region>(device + 1), before.after({part}, {}), true};
+    plan.written[device] = part;
+    const plan::Regions& pages = *allocation.storage().pages();
+    stats_.remapped_bytes += (device < DeviceId(pages.size()) ? part - pages[device] : part).size();
+    const auto issue = [&](const Instruction&, cudaStream_t) {
+        mover_.copy(device, {allocation.base()}, {allocation.replica(device).address},
+                    plan::Layout(part));
+        return cudaSuccess;
+    };
+    Allocation* const both[] = {&allocation, &allocation};
+    back_end_.run(plan::lower_in_place(plan, true), {both, issue});
+    memory_.ownerships.set(allocation, std::move(plan.after));
+}
+
+/// Does that for all of the device's replica, and gives its memory back as it goes.
 void View::drain(Allocation& allocation, DeviceId device) {
-    const Unrepeatable only_own_work_follows;
-    Storage& storage = allocation.storage();
-    for (const Storage::Portion& portion : storage.portions(device)) {
-        plan::Usage usage;
-        usage.read = portion.bytes & allocation.state()->held_by(device);
-        if (!storage.back(home, usage.read)) return;
-        plan::AllocationPlan plan = plan::plan_at_home(*allocation.state(), usage);
-        back_end_.fetch(plan, &allocation);
+    for (const Storage::Portion& portion : allocation.storage().portions(device)) {
+        take_in(allocation, device, portion.bytes);
         lanes_.synchronize();
+        const plan::Ownership& now = *allocation.state();
         const Region dropped =
-            storage.release(device, plan.after.held_by(device) - plan.after.held_by(home));
-        memory_.ownerships.set(allocation, plan.after.without(device, dropped));
+            allocation.storage().release(device, now.held_by(device) - now.held_by(home));
+        memory_.ownerships.set(allocation, now.without(device, dropped));
     }
 }
 

@@ -53,6 +53,7 @@ private:
     bool is_due(Allocation& allocation);
     void spread(Allocation& allocation, std::vector<plan::Regions> wishes);
     void remap(Allocation& allocation, plan::Regions dealt);
+    void take_in(Allocation& allocation, DeviceId device, const plan::Region& bytes);
     void drain(Allocation& allocation, DeviceId device);
 
     const Settings& settings_;

@@ -46,11 +46,18 @@ struct Inspection {
     struct Source {
         const char* pointer;
         long long begin, end;
+        /// If this is set, it says for each page whether it has memory. The pointer lies `lead`
+        /// bytes from the start of the first page.
+        const bool* pages;
+        long long lead;
+        unsigned page_shift;
     };
 
-    /// Bit i + 1 stands for the bytes of an allocation whose offsets, shifted right, give i. Bit 0
-    /// and the bit after the last stand for all that lies before and after the allocation.
+    /// Bit `first + i` stands for the bytes of an allocation whose offsets, shifted right, give i.
+    /// The bits on both sides of those stand for all that lies before and after the allocation.
     struct Bitmap {
+        static constexpr unsigned first = 32;  ///< A warp's elements then share one word.
+
         unsigned* words;   ///< Null if these accesses are not wanted.
         long long origin;  ///< The offset of the array's pointer in the allocation.
         long long units;   ///< How many bits stand for bytes of the allocation.
@@ -112,6 +119,10 @@ __device__ __forceinline__ T load(const Inspection::Source& source, u64 offset) 
     const i64 place = i64(offset);
     if (place < source.begin || place > source.end - i64(sizeof(T)) ||
         (reinterpret_cast<u64>(source.pointer) + offset) % sizeof(Part) != 0)
+        return 0;
+    if (source.pages &&
+        !(source.pages[(source.lead + place) >> source.page_shift] &&
+          source.pages[(source.lead + place + i64(sizeof(T)) - 1) >> source.page_shift]))
         return 0;
     const Part* const parts = reinterpret_cast<const Part*>(source.pointer + place);
     T value = T(parts[0]);
@@ -200,7 +211,8 @@ private:
     bool is_undefined_ = false;
 };
 
-/// One thread's marks in one bitmap. Those that fall in one word in a row are stored together.
+/// One thread's marks in one bitmap. Those that follow each other, as a row's entries do, are
+/// stored together.
 class Marks {
 public:
     __device__ __forceinline__ explicit Marks(const Inspection::Bitmap& bitmap) : bitmap_(bitmap) {}
@@ -210,31 +222,39 @@ public:
 
     /// Marks `size` bytes at an offset from the array's pointer.
     __device__ __forceinline__ void add(u64 offset, unsigned size) {
-        if (!bitmap_.words) return;
-        const u64 first = offset + u64(bitmap_.origin);
-        const unsigned last = bit_of(first + size - 1);
-        for (unsigned bit = bit_of(first); bit <= last; ++bit) {
-            if (bit / 32 != word_) store();
-            word_ = bit / 32;
-            bits_ |= 1U << bit % 32;
+        if (offset != end_) {
+            store();
+            begin_ = offset;
         }
+        end_ = offset + size;
     }
 
 private:
-    __device__ __forceinline__ unsigned bit_of(unsigned long long offset) const {
-        const long long unit = static_cast<long long>(offset) >> bitmap_.shift;
-        return unit < 0 ? 0
-                        : static_cast<unsigned>(unit < bitmap_.units ? unit : bitmap_.units) + 1;
+    __device__ __forceinline__ unsigned bit_of(u64 offset) const {
+        const i64 unit = i64(offset + u64(bitmap_.origin)) >> bitmap_.shift;
+        return unsigned(least(greatest(unit, i64(-1)), bitmap_.units)) + Inspection::Bitmap::first;
     }
 
-    __device__ __forceinline__ void store() {
-        if (bits_ != 0 && (bits_ & ~bitmap_.words[word_]) != 0)
-            atomicOr(bitmap_.words + word_, bits_);
-        bits_ = 0;
+    __device__ __forceinline__ void store() const {
+        if (begin_ == end_ || !bitmap_.words) return;
+        const unsigned first = bit_of(begin_), last = bit_of(end_ - 1);
+        unsigned word = first / 32, bits = ~0U << first % 32;
+        for (; word < last / 32; ++word, bits = ~0U) atomicOr(bitmap_.words + word, bits);
+        bits &= ~0U >> (31 - last % 32);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+        // Neighbouring threads often mark the same word, which one of them then stores for all.
+        const unsigned lanes = __activemask();
+        const int leader = __ffs(int(lanes)) - 1;
+        const bool is_same = __shfl_sync(lanes, word, leader) == word;
+        const unsigned shared = __reduce_or_sync(lanes, is_same ? bits : 0);
+        if (is_same) bits = int(lane()) == leader ? shared : 0;
+#endif
+        if (bits != 0 && (bits & ~__ldcg(bitmap_.words + word)) != 0)
+            atomicOr(bitmap_.words + word, bits);
     }
 
     const Inspection::Bitmap bitmap_;
-    unsigned word_ = 0, bits_ = 0;
+    u64 begin_ = 0, end_ = 0;
 };
 
 /// Ends an inspector whose loops run for far longer than the kernel's can be expected to.

@@ -60,7 +60,7 @@ inline std::vector<unsigned> inspect_block(const RecordedKernel& kernel,
     const auto argument = [arguments](int parameter, std::size_t offset) {
         return static_cast<const char*>(arguments[parameter]) + offset;
     };
-    std::vector<unsigned> words(size / 32 + 3);
+    std::vector<unsigned> words(size / 32 + 4);
     const std::size_t bytes = words.size() * sizeof(unsigned);
     unsigned* on_gpu = nullptr;
     require_success(cudaMalloc(&on_gpu, bytes));
@@ -113,7 +113,8 @@ void compare_marks(const void* original, void** arguments, dim3 blocks, dim3 thr
                 inspect_block(kernel, inspector, arguments, block, blocks, threads, size);
             has_failed |= words.back() != 0;
             for (int i = -1; i <= size && words.back() == 0; i++) {
-                const bool is_marked = words[(i + 1) / 32] >> (i + 1) % 32 & 1;
+                const int bit = i + int(gpupart::Inspection::Bitmap::first);
+                const bool is_marked = words[bit / 32] >> bit % 32 & 1;
                 const bool is_touched = i >= 0 && i < size && (touched[i] >> block & 1);
                 is_wider |= is_marked && !is_touched;
                 if (is_marked || !is_touched) continue;
