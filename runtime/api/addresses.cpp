@@ -31,12 +31,21 @@ cudaError_t get_memory_info(const Call& call, std::size_t* free, std::size_t* to
     return result;
 }
 
-cudaError_t get_pointer_attributes(const Call& call, const void* pointer) {
-    return with_backed(Entry(), call, "cudaPointerGetAttributes", pointer,
-                       [&](const Allocation& allocation) {
-                           const Offset offset = allocation.offset_of(pointer);
-                           return plan::Region::range(offset, offset + 1);
-                       });
+cudaError_t get_pointer_attributes(const Call& call, cudaPointerAttributes* attributes,
+                                   const void* pointer) {
+    const Entry entry;
+    const cudaError_t result = with_backed(entry, call, "cudaPointerGetAttributes", pointer,
+                                           [&](const Allocation& allocation) {
+                                               const Offset offset = allocation.offset_of(pointer);
+                                               return plan::Region::range(offset, offset + 1);
+                                           });
+    // The page may be another GPU's memory.
+    Session* const session = result == cudaSuccess ? entry.session() : nullptr;
+    const Allocation* const allocation =
+        session ? session->memory.addresses.find(pointer) : nullptr;
+    if (allocation && allocation->is_spread())
+        attributes->device = session->devices.gpu(exec::home);
+    return result;
 }
 
 }  // namespace
@@ -55,9 +64,9 @@ cudaError_t with_backed(const Entry& entry, const Call& call, const char* what, 
     return entry.forward(call.forward);
 }
 
-GPUPART_WRAP(cudaMemGetInfo, (size_t* free, size_t* total), (free, total),
+GPUPART_WRAP(cudaMemGetInfo, (size_t * free, size_t* total), (free, total),
              get_memory_info(call, free, total));
 GPUPART_WRAP(cudaPointerGetAttributes, (cudaPointerAttributes * attributes, const void* pointer),
-             (attributes, pointer), get_pointer_attributes(call, pointer));
+             (attributes, pointer), get_pointer_attributes(call, attributes, pointer));
 
 }  // namespace gpupart::api

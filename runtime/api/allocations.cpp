@@ -144,6 +144,7 @@ cudaError_t allocate_array(const Call& call, const cudaArray_t* array,
 cudaError_t allocate_in_stream(const Call& call, void** base, std::size_t size, cudaStream_t handle,
                                exec::FunctionRef<cudaError_t(std::size_t)> allocate_with) {
     Entry entry;
+    register_private_addresses();
     const exec::ProgramStream stream = call.stream(handle);
     Session* const session = entry.active_session(stream);
     if (!session || size == 0 || size >= too_large) return entry.forward(call.forward);
@@ -153,7 +154,6 @@ cudaError_t allocate_in_stream(const Call& call, void** base, std::size_t size, 
     if (result != cudaSuccess) return result;
     exec::Buffer& own = track(entry, *session, *base, size, request.padding).replica(exec::home);
     own.open_to_peers = false;
-    register_private_addresses();
     session->lanes.note_work(stream, {{own.log, true}});
     return result;
 }

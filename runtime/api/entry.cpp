@@ -281,6 +281,7 @@ void Entry::await_all() const {
 void Entry::step_aside(const Reason& reason) {
     if (runtime_.aside) return;
     if (runtime_.session) {
+        if (!capturing()) runtime_.session->view.gather_all();
         runtime_.session->hand_over_or_end("the rest of the program", reason);
         // Freeing the replicas waits for home, and CUDA would not order a graph after its replays.
         if (runtime_.session->devices.opened() > 1 || !runtime_.session->graphs.empty())

@@ -175,6 +175,7 @@ Reason reason_for_whole(Executable* graph, Session& session, const exec::Setting
 /// work that keeps bringing data home, which would stop other kernels from being split.
 cudaError_t run_whole(const Call& call, Session& session, ProgramStream stream,
                       const Reason& reason, bool gives_way) {
+    session.view.want_all_gathered();
     session.output.before_launch(false);
     if (gives_way && session.memory.ownerships.all_home_only()) {
         session.memory.mirrors.forget_all();

@@ -71,7 +71,8 @@ void Inspected::add(unsigned array, Access access, const std::vector<Marks>& mar
     const Offset spare = access == Access::read ? overlap / Offset(2 * marks.size()) : 0;
     const Offset size = marks.front().size, origin = marks.front().origin;
     Entry entry{array, access, {}};
-    Offset pieces = 0;
+    Offset pieces = 0, spanned = 0;
+    Region hulls;
     for (const Runs& own : runs) {
         Boxes& boxes = entry.boxes.emplace_back();
         const auto add_box = [&](Offset begin, Offset end) -> Box& {
@@ -90,11 +91,13 @@ void Inspected::add(unsigned array, Access access, const std::vector<Marks>& mar
             std::make_shared<const Region>(bytes.shifted(-origin));
         entry.size += bytes.size();
         pieces += Offset(bytes.complexity());
+        spanned += bytes.hull().size();
+        hulls |= bytes.hull();
     }
     // The partitions of a random permutation do not overlap, but each lies all over the array.
     constexpr Offset long_run = 64;
-    entry.is_local =
-        3 * overlap <= entry.size && pieces * long_run <= entry.size && 2 * entry.size <= 3 * size;
+    const bool keep_apart = pieces * long_run <= entry.size || 2 * spanned <= 3 * hulls.size();
+    entry.is_local = 3 * overlap <= entry.size && keep_apart && 2 * entry.size <= 3 * size;
     entries.push_back(std::move(entry));
 }
 

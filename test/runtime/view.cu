@@ -221,6 +221,78 @@ void rows_beside_pool() {
     rows_behind_pointers();
 }
 
+int* const* pointers_to(int* array) {
+    return upload(tabulate<int*>([=](int i) { return array + i; }, length));
+}
+
+__global__ void add_and_follow(int* const* pointers, int* sums, int* out) {
+    atomicAdd(&sums[thread_index()], 5);
+    out[thread_index()] = *pointers[thread_index()];
+}
+
+// SCENARIO pointers_to_sums: peers; add_and_follow(sums) 1: shared view
+void pointers_to_sums() {
+    int *sums = array_of(seed), *out = allocate(length);
+    add_and_follow<<<grid, threads>>>(pointers_to(sums), sums, out);
+    REQUIRE(array_is(out, [](int i) { return seed(i) + 5; }));
+}
+
+__global__ void write_both(int* const* pointers, int* values) {
+    values[thread_index()] = 1;
+    *pointers[thread_index()] = 2;
+}
+
+// Spreading an array drops the pages that hold nothing yet.
+// SCENARIO pointers_to_fresh_pages: peers; split write_both
+void pointers_to_fresh_pages() {
+    int* values = allocate(2 * length);
+    write_both<<<grid, threads>>>(pointers_to(values + length), values);
+    REQUIRE(array_is(values + length, [](int) { return 2; }));
+    cudaPointerAttributes attributes{};
+    OK(cudaPointerGetAttributes(&attributes, values + 2 * length - 1));
+    REQUIRE(attributes.device == 0);
+}
+
+// SCENARIO rows_of_no_argument: peers; split increment_rows; crossed <= 2 * 131072
+void rows_of_no_argument() {
+    int* values = array_of(seed);
+    int* const* rows =
+        upload(tabulate<int*>([&](int row) { return values + row * threads; }, grid));
+    for (int step = 0; step < 20; step++) increment_rows<<<grid, threads>>>(rows);
+    REQUIRE(array_is(values, [](int i) { return seed(i) + 20; }));
+}
+
+__global__ void count_through(int* const* pointer) { atomicAdd(*pointer + blockIdx.x % 2, 1); }
+
+// SCENARIO atomics_in_pinned_memory: peers; simulated; home count_through: pinned host memory
+void atomics_in_pinned_memory() {
+    int* counts = nullptr;
+    OK(cudaMallocHost(&counts, 2 * sizeof(int)));
+    counts[0] = counts[1] = 0;
+    count_through<<<grid, threads>>>(upload(std::vector{counts, counts}));
+    OK(cudaDeviceSynchronize());
+    REQUIRE(counts[0] + counts[1] == length);
+}
+
+/// No inspector follows a subscript that comes from a float.
+__global__ void sample(const float* places, const int* cells, int* out, int count) {
+    if (thread_index() < count) out[thread_index()] = cells[int(places[thread_index()])];
+}
+
+// There are two threads for each cell, and the last block is not full.
+// SCENARIO more_threads_than_cells: peers; sample(cells) 20: shared view; crossed <= 6 * 131072
+void more_threads_than_cells() {
+    constexpr int count = 2 * length - 7;
+    const float* places = upload(tabulate<float>([](int i) { return float(i) / 2; }, count));
+    int *cells = array_of(seed), *out = allocate(count);
+    for (int step = 0; step < 20; step++) {
+        increment<<<grid, threads>>>(cells);
+        sample<<<2 * grid, threads>>>(places, cells, out, count);
+    }
+    REQUIRE(holds(
+        out, [](int i) { return seed(i / 2) + 20; }, count));
+}
+
 // Under `auto` over PCIe, a gather from anywhere in changing data never reads it in place.
 // SCENARIO random_gather: with SPLIT=auto SIM_LINK=pcie SIM_SLOWDOWN=1000;
 //   gather(in) 0: shared view
@@ -262,6 +334,11 @@ int main(int argc, char** argv) {
                          SCENARIO(linked_list),
                          SCENARIO(rows_behind_pointers),
                          SCENARIO(rows_beside_pool),
+                         SCENARIO(pointers_to_sums),
+                         SCENARIO(pointers_to_fresh_pages),
+                         SCENARIO(rows_of_no_argument),
+                         SCENARIO(atomics_in_pinned_memory),
+                         SCENARIO(more_threads_than_cells),
                          SCENARIO(random_gather),
                          SCENARIO(random_gather_always)});
 }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "gpupart/view.h"
 #include "runtime/exec/base/errors.h"
 #include "runtime/exec/base/releases.h"
 
@@ -135,6 +136,7 @@ void read_node(cudaGraphNode_t handle, Listing& listing) {
     cudaGraphNodeType type{};
     cudaGraph_t child = nullptr;
     if (cudaGraphNodeGetType(handle, &type) != cudaSuccess) return;
+    if (type == cudaGraphNodeTypeMemAlloc) register_private_addresses();
     if (type != cudaGraphNodeTypeGraph) {
         node.work = read_work(handle, type);
         if (type == cudaGraphNodeTypeKernel) node.form = form_of(handle);

@@ -230,8 +230,9 @@ void LaunchRunner::commit(const BoundLaunch& launch, const ReadyPlan& ready) {
 /// if that has failed for lack of memory.
 bool LaunchRunner::replan_at_home(const LaunchCall& call, const BoundLaunch& launch,
                                   const Reason& reason, cudaError_t& result) {
-    ReadyPlan whole(launch);
     result = cudaErrorMemoryAllocation;
+    if (!show_targets(launch, resources_)) return false;
+    ReadyPlan whole(launch);
     if (!reserve(launch, whole)) return false;
     resources_.memory.accounts.run_short(home);  // If the launch lacks memory, it lacks it there.
     result = attempt([&] { return run_at_home(call, launch, {&whole, reason, {}}); });
@@ -261,6 +262,7 @@ void LaunchRunner::finish_at_home(const LaunchCall& call, const BoundLaunch& lau
     Devices& devices = resources_.devices;
     if (devices.fault() != cudaSuccess) return;
     const bool finished = !ready.plan.passes && resources_.eviction.fit([&] {
+        if (!show_targets(launch, resources_)) return false;
         ReadyPlan rest(plan::plan_partition_at_home(launch.request(), ready.plan, refusal.device),
                        launch, devices.machine());
         const bool ran =

@@ -171,6 +171,13 @@ Choice Launcher::first_that_fits(const LaunchCall& call, PlannedLaunch& launch,
     return {nullptr, reason, {}};
 }
 
+/// Begins an attempt to reserve memory, since an earlier one may have moved data.
+bool Launcher::renew(PlannedLaunch& launch, const Candidate& candidate) {
+    const bool is_shown = show_targets(launch.bound, resources_);
+    if (candidate.evicts || launch.bound.kernel().follows_pointers()) planner_.refresh(launch);
+    return is_shown;
+}
+
 /// Opens the devices, and gets the clone and the memory ready. Returns why that failed, if it did.
 Reason Launcher::fit_split(const LaunchCall& call, PlannedLaunch& launch,
                            const Candidate& candidate) {
@@ -194,7 +201,7 @@ Reason Launcher::fit_split(const LaunchCall& call, PlannedLaunch& launch,
 
     // All kernels are split over all open devices, or their data would travel back and forth.
     const auto reserve = [&] {
-        if (candidate.evicts) planner_.refresh(launch);
+        if (!renew(launch, candidate)) return false;
         ReadyPlan* const split = planner_.split(launch, devices.opened());
         return split && runner_.reserve(launch.bound, *split);
     };
@@ -213,8 +220,7 @@ bool Launcher::fit_at_home(const LaunchCall& call, PlannedLaunch& launch,
         arrange_at_home(launch, planner_.at_home(launch).plan, resources_))
         planner_.refresh(launch);
     const auto reserve = [&] {
-        if (candidate.evicts) planner_.refresh(launch);
-        return runner_.reserve(launch.bound, planner_.at_home(launch));
+        return renew(launch, candidate) && runner_.reserve(launch.bound, planner_.at_home(launch));
     };
     if (!candidate.evicts) return reserve();
     return resources_.eviction.fit_at_home(reserve,

@@ -34,6 +34,7 @@ private:
     Preference prefer(PlannedLaunch& launch, Advisor::Record* record);
     Choice first_that_fits(const LaunchCall& call, PlannedLaunch& launch, Advisor::Record* record,
                            const Preference& preference);
+    bool renew(PlannedLaunch& launch, const Candidate& candidate);
     Reason fit_split(const LaunchCall& call, PlannedLaunch& launch, const Candidate& candidate);
     bool fit_at_home(const LaunchCall& call, PlannedLaunch& launch, const Candidate& candidate,
                      const Reason& reason);

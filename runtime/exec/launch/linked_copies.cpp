@@ -13,6 +13,12 @@ namespace {
 /// A larger structure would take the host long to walk, and the devices much memory.
 constexpr Offset largest_copy = Offset(32) << 20;
 
+/// The host copies a byte in far less than 100 ns, so this keeps it to a small part of the time for
+/// which a structure has rested.
+Offset limit_after(std::chrono::nanoseconds rest) {
+    return std::clamp<Offset>(rest.count() / 100, largest_copy / 32, largest_copy);
+}
+
 bool is_root(const KernelInfo& kernel, unsigned array) {
     return kernel.arrays[array].parameter >= 0 &&
            std::any_of(kernel.links.begin(), kernel.links.end(),
@@ -38,8 +44,8 @@ bool is_written(const BoundLaunch& launch, const char* base) {
 /// The allocations that a walk meets, each downloaded once and given a place in the copy.
 class Packer {
 public:
-    Packer(const BoundLaunch& launch, Resources& resources)
-        : launch_(launch), resources_(resources) {}
+    Packer(const BoundLaunch& launch, Resources& resources, Offset limit)
+        : launch_(launch), resources_(resources), limit_(limit) {}
 
     plan::LinkedBytes* find(std::uintptr_t address) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the program has stored a pointer there.
@@ -48,7 +54,12 @@ public:
         if (!allocation) return nullptr;
         const auto [entry, is_new] = parts.try_emplace(allocation);
         Part& part = entry->second;
-        if (is_new && admits(*allocation)) download(*allocation, part);
+        if (is_new && admits(*allocation)) {
+            if (size + allocation->size() <= limit_)
+                download(*allocation, part);
+            else
+                is_cut_short = true;
+        }
         return part.place < 0 ? nullptr : &part.contents;
     }
 
@@ -83,6 +94,7 @@ public:
 
     std::map<Allocation*, Part> parts;
     Offset size = padding;
+    bool is_cut_short = false;
 
 private:
     /// What kernels keep writing in the view would have the copy made again and again.
@@ -104,6 +116,7 @@ private:
 
     const BoundLaunch& launch_;
     Resources& resources_;
+    const Offset limit_;
 };
 
 }  // namespace
@@ -140,7 +153,8 @@ void LinkedCopies::make(Structure& structure, const BoundLaunch& launch, int dev
     structure.is_made = true;
     structure.relocation.copies.resize(devices);
 
-    Packer packer(launch, resources_);
+    const Offset limit = limit_after(Clock::now() - structure.rests_since);
+    Packer packer(launch, resources_, limit);
     std::vector<plan::LinkedPointer> roots;
     for (unsigned array = 0; array < structure.roots.size(); ++array)
         roots.push_back({array, reinterpret_cast<std::uintptr_t>(structure.roots[array])});
@@ -148,6 +162,7 @@ void LinkedCopies::make(Structure& structure, const BoundLaunch& launch, int dev
     roots = plan::walk_links(launch.kernel().links, roots,
                              [&](std::uintptr_t at) { return packer.find(at); });
     structure.size = packer.size;
+    structure.next_limit = packer.is_cut_short ? std::min(4 * limit, largest_copy) : 0;
     structure.parts.clear();
     for (const auto& [allocation, part] : packer.parts) {
         if (part.place >= 0)
@@ -177,6 +192,7 @@ const Relocation* LinkedCopies::find(const BoundLaunch& launch, int devices) {
         structure.roots = roots_of(launch);
         structure.time = resources_.memory.mirrors.now();
         structure.launches = 0;
+        structure.rests_since = Clock::now();
         // The parts of the old structure tell whether the new one rests.
         for (auto& [base, watched] : std::exchange(structure.parts, {})) {
             Allocation* const allocation = resources_.memory.addresses.find(base);
@@ -184,8 +200,11 @@ const Relocation* LinkedCopies::find(const BoundLaunch& launch, int devices) {
                 structure.parts[base] = allocation->watch(watched->bytes);
         }
     }
-    const bool is_due = structure.is_made ? int(structure.relocation.copies.size()) < devices
-                                          : structure.patience.is_due(++structure.launches);
+    const bool may_grow = structure.next_limit > 0 &&
+                          limit_after(Clock::now() - structure.rests_since) >= structure.next_limit;
+    const bool is_due = structure.is_made
+                            ? may_grow || int(structure.relocation.copies.size()) < devices
+                            : structure.patience.is_due(++structure.launches);
     if (is_due) make(structure, launch, devices);
     if (!structure.is_made) return nullptr;
     structure.patience.note_use();

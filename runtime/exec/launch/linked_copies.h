@@ -5,6 +5,7 @@
 // pointers among them moved. Pointers to anything else stay as they are, and lead into the view.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <vector>
@@ -33,6 +34,8 @@ public:
     const Relocation* find(const BoundLaunch& launch, int devices);
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     struct Structure {
         ShortList<const void*> roots;
         std::uint64_t time = 0, launches = 0;
@@ -41,6 +44,9 @@ private:
         std::map<const char*, std::shared_ptr<const WatchedBytes>> parts = {};
         Relocation relocation = {};
         Offset size = 0;
+        Clock::time_point rests_since = {};
+        /// It is made again once it may be this large. Zero if that would add nothing.
+        Offset next_limit = 0;
         Patience patience = {};
     };
 

@@ -12,23 +12,15 @@ namespace {
 using plan::Region;
 
 /// What is distributed stays so if it can, in the pages of the view.
-bool show_everything(Resources& resources, FunctionRef<Need()> need) {
-    const std::vector<Allocation*> others = resources.memory.ownerships.not_home_only();
-    const auto all_of = [](const Allocation* each) { return Region::range(0, each->size()); };
-    for (Allocation* allocation : others) {
+void spread_distributed(Resources& resources) {
+    for (Allocation* allocation : resources.memory.ownerships.not_home_only()) {
         // What the host has uploaded to the devices is fetched only once.
-        if (allocation->state()->stale(home, all_of(allocation)).empty() ||
+        if (allocation->state()->stale(home, Region::range(0, allocation->size())).empty() ||
             (!allocation->view.written_by_kernel && !resources.memory.allocator.crowded()))
             continue;
         allocation->view.demand = ViewHistory::lasting_demand;
         if (!allocation->is_spread()) resources.view.want_spread(*allocation, {});
     }
-    const auto fetch_all = [&] {
-        return std::all_of(others.begin(), others.end(), [&](Allocation* each) {
-            return resources.work.fetch_home(*each, all_of(each));
-        });
-    };
-    return resources.eviction.fit_at_home(fetch_all, need);
 }
 
 /// The bytes that each device touches.
@@ -60,8 +52,20 @@ void copy_variables(const BoundLaunch& launch, const plan::LaunchPlan& plan, boo
 
 }  // namespace
 
+bool show_targets(const BoundLaunch& launch, Resources& resources) {
+    if (!launch.kernel().follows_pointers()) return true;
+    const std::vector<Allocation*> others = resources.memory.ownerships.not_home_only();
+    return std::all_of(others.begin(), others.end(), [&](Allocation* each) {
+        return resources.work.fetch_home(*each, Region::range(0, each->size()));
+    });
+}
+
 bool prepare_memory(const BoundLaunch& launch, Resources& resources, FunctionRef<Need()> need) {
-    if (launch.kernel().follows_pointers() && !show_everything(resources, need)) return false;
+    if (launch.kernel().follows_pointers()) {
+        spread_distributed(resources);
+        if (!resources.eviction.fit_at_home([&] { return show_targets(launch, resources); }, need))
+            return false;
+    }
     for (int i = 0; i < int(launch.allocations().size()); ++i) {
         Allocation& allocation = *launch.allocations()[i];
         // The plan must find nothing to fetch for a variable that it may use in the view.
@@ -95,6 +99,8 @@ bool arrange_view(PlannedLaunch& launch, const plan::LaunchPlan& plan, Resources
             changed = view.want_spread(allocation, {std::move(wishes)}) || changed;
         }
     }
+    if (had_view && has_say && launch.bound.kernel().view.writes_anywhere)
+        changed = view.want_new_spread() || changed;
     return changed;
 }
 

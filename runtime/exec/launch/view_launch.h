@@ -9,6 +9,11 @@
 
 namespace gpupart::exec {
 
+/// Makes all data current in the view if the kernel follows loaded pointers. Eviction and moving
+/// pages can undo that, so it belongs to each attempt to reserve memory. False if there is too
+/// little.
+bool show_targets(const BoundLaunch& launch, Resources& resources);
+
 /// Makes memory fit for the kernel wherever it will run, before it is planned. False, with a fault,
 /// if there is too little.
 bool prepare_memory(const BoundLaunch& launch, Resources& resources, FunctionRef<Need()> need);

@@ -28,6 +28,7 @@ PagedStorage::PagedStorage(std::unique_ptr<PagedRange> range, const plan::Pages&
       devices_(devices),
       memory_(memory),
       pool_(pool) {
+    for (const int gpu : pool_.viewers) range->grant(gpu);
     replicas_[home].pages = std::move(range);
 }
 
@@ -49,6 +50,7 @@ bool PagedStorage::back(DeviceId device, const Region& bytes) {
         replica.pages = PagedRange::reserve(devices_.gpu(device), pages.range_size());
         if (!replica.pages) return false;
         replica.address = replica.pages->address() + pages.lead;
+        for (const int gpu : pool_.viewers) replica.pages->grant(gpu);
     }
     if (replica.pages->whole()) return true;
 
@@ -76,7 +78,9 @@ bool PagedStorage::map_all(DeviceId device, const Region& pages) {
         for (const Region::Segment& run : part.segments()) {
             for (Offset begin = run.begin; begin < run.end; begin += step) {
                 const Offset end = std::min(begin + step, run.end);
-                if (!(keeper == device ? map(device, begin, end) : lend(keeper, begin, end)))
+                if (keeper != device && lend(keeper, begin, end)) continue;
+                // Home stands in for a full lender only when nothing is left to evict.
+                if ((keeper != device && !pool_.may_borrow) || !map(device, begin, end))
                     return memory_.run_short(keeper);
             }
         }

@@ -18,6 +18,9 @@ struct PagePool {
     std::optional<PhysicalMemory> margin_page;  ///< It lies beside each aligned allocation.
     bool may_borrow = false;
     Offset borrowed = 0;
+    /// Once anything is spread, every replica is open to these GPUs, since CUDA may have any of
+    /// them carry out a copy to or from the view.
+    std::vector<int> viewers;
 };
 
 class PagedStorage final : public Storage {

@@ -56,9 +56,7 @@ bool PagedStorage::move_mapping(Offset begin, Offset end) {
     const bool was_borrowed = !range.borrowed().slice(begin, end).empty();
     const std::unique_ptr<PagedRange> aside = PagedRange::reserve(range.gpu(), end - begin);
     if (!aside || !aside->map(0, old, Source::shared)) return false;
-    // CUDA may have any GPU that is involved carry out the copy.
-    for (DeviceId device = 1; device < devices_.opened_gpus(); ++device)
-        aside->grant(devices_.gpu(device));
+    for (const int gpu : pool_.viewers) aside->grant(gpu);
 
     unmap(home, begin);
     if (map_all(home, Region::range(begin, end))) {

@@ -28,6 +28,7 @@ void SharedRanges::add(SharedRange range) {
     remove_overlapping(range.base, range.size);
     remove(range.on_host);
     const char* const base = bases_[range.on_host] = range.base;
+    mapped_ += !range.managed;
     by_base_.emplace(base, std::move(range));
 }
 
@@ -43,7 +44,9 @@ const char* SharedRanges::remove(const void* on_host) {
     const auto entry = bases_.extract(on_host);
     if (!entry) return nullptr;
     const char* const base = entry.mapped();
-    const Region addresses = addresses_of(base, by_base_.extract(base).mapped().size);
+    const SharedRange range = std::move(by_base_.extract(base).mapped());
+    mapped_ -= !range.managed;
+    const Region addresses = addresses_of(base, range.size);
     for (Region* advised : {&placed_, &kept_on_host_, &classed_}) *advised -= addresses;
     return base;
 }

@@ -39,6 +39,8 @@ public:
     void add_variables();
     /// The range that the pointer lies in, or else just past, or null.
     const SharedRange* find(const void* pointer) const;
+    bool empty() const { return by_base_.empty(); }
+    bool has_mapped() const { return mapped_ > 0; }
 
     void note_advice(const void* base, plan::Offset size, cudaMemoryAdvise advice, bool for_host);
     /// The addresses for which the program has set or unset a preferred location, those of them
@@ -51,7 +53,7 @@ private:
     std::map<const char*, SharedRange> by_base_;
     std::map<const void*, const char*> bases_;  ///< By the host's pointers.
     plan::Region placed_, kept_on_host_, classed_;
-    std::size_t variables_ = 0;
+    std::size_t variables_ = 0, mapped_ = 0;
 };
 
 /// The process has one list, which is never destroyed.

@@ -19,7 +19,7 @@ struct SplitOptions {
     bool reorders;     ///< The launch must use fixed passes if it can, wherever it runs.
     bool inputs_rest;  ///< What it reads has not changed for several launches.
     bool near_data;    ///< Each block goes to its data, whatever the balance.
-    const Services& services;
+    Services services = {};
 };
 
 /// The fixed passes for home alone, if the launch can have them.
@@ -29,6 +29,6 @@ Reason reason_of(const plan::Race& race, const KernelInfo& kernel);
 
 /// `own_block_time` is the guess for the launch's own grid, or 0 if no guess is wanted.
 SplitChoice choose_split(const BoundLaunch& launch, const plan::Machine& machine, int devices,
-                         PlanCache& cache, double own_block_time, const SplitOptions& options);
+                         PlanCache& cache, double own_block_time, const SplitOptions& options = {});
 
 }  // namespace gpupart::exec

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "runtime/exec/devices/survey.h"
+#include "runtime/exec/memory/shared_ranges.h"
+
 namespace gpupart::exec {
 namespace {
 
@@ -11,6 +14,8 @@ using Use = plan::ViewTerms::Use;
 constexpr std::uint64_t reads_to_rest = 6;
 /// What an access to an unknown address takes of a link.
 constexpr Offset sector = 32;
+/// An array is a hot table, which replicas serve best, if it has more threads than this for a byte.
+constexpr Offset most_threads_per_byte = 4;
 
 /// What a launch does to one allocation.
 struct Accesses {
@@ -118,8 +123,8 @@ private:
         const bool is_possible =
             accesses.is_reachable && is_open && (views_all || !accesses.has_pointers) &&
             (resources_.view.has_atomics() || !may_have_atomics(launch_, index));
-        if (!is_variable &&
-            (views_all || accesses.may_stray || (needs_.reads_anywhere && accesses.stores)))
+        if (!is_variable && (views_all || accesses.may_stray ||
+                             (needs_.reads_anywhere && (accesses.stores || accesses.reduces))))
             return is_possible ? Use::required : Use::impossible;
         if (!is_possible) return Use::never;
         if (is_variable || allocation.storage().shared()) return Use::if_needed;
@@ -137,8 +142,8 @@ private:
         if (accesses.loose_write) return true;
         const bool is_paged = allocation.storage().paged() != nullptr;
         const bool is_crowded = is_paged && resources_.memory.allocator.crowded();
-        // An array that is small beside the grid is accessed many times at each place.
-        const bool is_large = allocation.size() >= 4 * threads_ && !accesses.scattered;
+        const bool is_large =
+            allocation.size() >= threads_ / most_threads_per_byte && !accesses.scattered;
         const bool is_fast = resources_.devices.machine().link <= plan::Link::nvlink;
         if (accesses.loose_reduce) return is_paged && (accesses.local || is_large || is_crowded);
         if (is_crowded) return true;
@@ -174,6 +179,28 @@ private:
     bool merges_ = false;
 };
 
+bool all_share_managed_memory(const Devices& devices) {
+    for (DeviceId device = 0; device < devices.opened_gpus(); ++device) {
+        if (attribute(devices.gpu(device), cudaDevAttrConcurrentManagedAccess) <= 0) return false;
+    }
+    return true;
+}
+
+/// What a loaded pointer may lead to, and not all GPUs could use as the kernel does.
+const char* lack_for_pointers(const ViewNeeds& needs, const Devices& devices) {
+    if (any_kernel_leaves_private_addresses())
+        return "the program has pointers to variables, pools or the device's heap, which other "
+               "GPUs cannot follow";
+    if (devices.gpu_count() == 1) return nullptr;
+    const SharedRanges& ranges = shared_ranges();
+    if (needs.writes_anywhere && needs.communicates && ranges.has_mapped())
+        return "its atomic operations may reach pinned host memory, where they hold for one GPU "
+               "only";
+    if (!ranges.empty() && !all_share_managed_memory(devices))
+        return "the program has managed or pinned memory, which these GPUs cannot share";
+    return nullptr;
+}
+
 }  // namespace
 
 Reason obstacle_in_view(const KernelInfo& kernel, const Resources& resources) {
@@ -185,10 +212,7 @@ Reason obstacle_in_view(const KernelInfo& kernel, const Resources& resources) {
     if (!lack && resources.settings.check &&
         (needs.communicates || needs.writes_anywhere || needs.shows_addresses))
         lack = "GPUPART_CHECK could not compare its results";
-    if (!lack && kernel.follows_pointers() && any_kernel_leaves_private_addresses())
-        lack =
-            "the program has pointers to variables, pools or the device's heap, which other GPUs "
-            "cannot follow";
+    if (!lack && kernel.follows_pointers()) lack = lack_for_pointers(needs, resources.devices);
     if (!lack) return {};
     return {kernel.follows_pointers() ? Cause::needs_view_of_all : Cause::needs_view,
             {needs.reason, lack}};

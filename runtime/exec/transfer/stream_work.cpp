@@ -122,8 +122,11 @@ cudaError_t StreamWork::run_copy(ProgramStream stream, const Touch& to, const To
         const BufferAccesses read{
             {source.allocation->replica(home).log, false, &source.bytes.region}};
         lanes_.join_for(stream, &read);
-        const Allocation::Pin pin = source.allocation->pin();
-        call_unlocked([&] { result = forward(); });
+        Allocation::Pin pin = source.allocation->pin();
+        call_unlocked([&] {
+            result = forward();
+            pin.reset();  // A thread that has the lock may be waiting for this.
+        });
         return result;
     }
     const auto issue = [&](const Instruction&, cudaStream_t) { return forward(); };

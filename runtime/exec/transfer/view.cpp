@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "runtime/exec/base/errors.h"
 #include "runtime/exec/base/lock.h"
@@ -59,6 +60,7 @@ bool View::give_up() {
 
 bool View::open(Allocation& allocation) {
     if (!test_links()) return give_up();
+    if (allocation.is_spread() && !open_replicas()) return false;
     const Buffer& buffer = allocation.storage().viewed();
     for (DeviceId device = 1; buffer.pages && device < devices_.opened_gpus(); ++device) {
         if (!buffer.pages->grant(devices_.gpu(device))) return give_up();
@@ -77,6 +79,20 @@ bool View::open_all() {
     return true;
 }
 
+bool View::open_replicas() {
+    std::vector<int>& viewers = memory_.pool.viewers;
+    while (int(viewers.size()) < devices_.opened_gpus()) {
+        const int gpu = viewers.emplace_back(devices_.gpu(DeviceId(viewers.size())));
+        for (Allocation* allocation : memory_.addresses.heap_allocations()) {
+            for (DeviceId device = 0; device < devices_.opened(); ++device) {
+                PagedRange* const range = allocation->replica(device).pages.get();
+                if (range && !range->grant(gpu)) return give_up();
+            }
+        }
+    }
+    return true;
+}
+
 bool View::is_due(Allocation& allocation) {
     return ++allocation.view.misfits >= allocation.view.patience;
 }
@@ -84,8 +100,18 @@ bool View::is_due(Allocation& allocation) {
 bool View::want_spread(Allocation& allocation, std::vector<plan::Regions> wishes) {
     if (!allocation.storage().paged() || devices_.opened() == 1 || !is_due(allocation))
         return false;
-    if (open(allocation)) spread(allocation, std::move(wishes));
+    if (open(allocation) && open_replicas()) spread(allocation, std::move(wishes));
     return true;
+}
+
+bool View::want_new_spread() {
+    const std::uint64_t added = memory_.addresses.added();
+    if (std::exchange(all_spread_, added) == added) return false;
+    bool moved = false;
+    for (Allocation* allocation : memory_.addresses.heap_allocations()) {
+        if (allocation->view.patience == 1) moved = want_spread(*allocation, {}) || moved;
+    }
+    return moved;
 }
 
 bool View::want_gathered(Allocation& allocation) {
@@ -101,6 +127,12 @@ bool View::want_all_gathered() {
     return moved;
 }
 
+void View::gather_all() {
+    for (Allocation* allocation : memory_.ownerships.not_home_only()) {
+        if (allocation->is_spread()) remap(*allocation, {});
+    }
+}
+
 bool View::admit_atomics(Allocation& allocation) {
     if (!allocation.is_spread() || has_atomics()) return true;
     remap(allocation, {});
@@ -110,7 +142,7 @@ bool View::admit_atomics(Allocation& allocation) {
 bool View::spread_all() {
     if (lack() || !has_atomics() || memory_.allocator.all_fit_at_home()) return false;
     devices_.open_first(devices_.count());
-    if (devices_.opened() == 1 || !open_all()) return false;
+    if (devices_.opened() == 1 || !open_all() || !open_replicas()) return false;
     for (Allocation* allocation : memory_.addresses.heap_allocations()) {
         if (allocation->storage().paged() && !allocation->is_spread()) spread(*allocation, {});
     }

@@ -38,10 +38,14 @@ public:
     /// Notes that a launch would have the pages dealt out as `wishes` says: see plan::deal_pages.
     /// True if they have moved for that.
     bool want_spread(Allocation& allocation, std::vector<plan::Regions> wishes);
+    /// The same for work that may write anything, and for the allocations that it has not met yet.
+    bool want_new_spread();
     /// The same for work that would have them all at home.
     bool want_gathered(Allocation& allocation);
     /// The same for work at home that may touch anything.
     bool want_all_gathered();
+    /// Brings all pages home at once, as far as they fit.
+    void gather_all();
     /// Makes the allocation safe for atomic operations. False if home has too little memory.
     bool admit_atomics(Allocation& allocation);
     /// Lets work at home have all paged allocations without home's memory. False if it cannot.
@@ -49,6 +53,7 @@ public:
 
 private:
     bool test_links();
+    bool open_replicas();
     bool give_up();
     bool is_due(Allocation& allocation);
     void spread(Allocation& allocation, std::vector<plan::Regions> wishes);
@@ -67,6 +72,8 @@ private:
     bool tested_pages_ = false, failed_ = false;
     /// The counts of allocations and of GPUs when all were last opened.
     std::pair<std::uint64_t, int> all_opened_;
+    /// The count of allocations when the new ones were last spread.
+    std::uint64_t all_spread_ = 0;
 };
 
 }  // namespace gpupart::exec
