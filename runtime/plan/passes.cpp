@@ -52,8 +52,11 @@ std::optional<LaunchPlan> finish_passes(
         for (const Box& box : passes.outer)
             if (has_outer(device, box)) boxes[device].push_back(box);
     }
+    // Each pass has all the blocks, so a volatile word that two passes share signals nothing.
+    LaunchRequest covering = request.covering;
+    covering.communicates = false;
     std::optional<LaunchPlan> plan =
-        plan_split_launch(request.covering, std::move(partitions), std::move(boxes), leaders);
+        plan_split_launch(covering, std::move(partitions), std::move(boxes), leaders);
     if (plan) plan->passes = std::make_shared<const PassPlan>(std::move(passes));
     return plan;
 }

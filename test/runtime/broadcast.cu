@@ -19,8 +19,9 @@ __global__ void look_up(const int* table, const int* places, int* out) {
 // Each device looks all over the table, which changes in between. Relays send it no more often, but
 // they use the links between the other three devices as well as the three to home. Each is
 // tested on plain memory and on pages.
-// SCENARIO relayed: split look_up; moved <= 2 * 3 * 8 * MiB + 16000
-// SCENARIO relayed: with SIM_PEER=on; link_test_bytes == 6 * 48
+// SCENARIO relayed: split look_up; moved <= 16000
+// SCENARIO relayed: with SIM_PEER=on VIEW=0 INSPECT=0; moved <= 2 * 3 * 8 * MiB + 16000;
+//   link_test_bytes == 6 * 48
 void relayed() {
     int* table = allocate(table_size);
     int* places = upload(tabulate([](int i) { return i * 37 % n * spacing; }));

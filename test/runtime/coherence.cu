@@ -71,7 +71,8 @@ __global__ void sum_window(const int* in, int* sums, int width, int height) {
 void clamped_window() {
     int* sums = upload(Ints(side));
     sum_window<<<dim3(8, 8), dim3(8, 8)>>>(upload(Ints(cells, 3)), sums, side, side);
-    REQUIRE(holds(sums, [](int) { return 300; }, side));
+    REQUIRE(holds(
+        sums, [](int) { return 300; }, side));
 }
 
 __global__ void add(const int* in, int* out, int count) {
@@ -84,7 +85,8 @@ __global__ void add(const int* in, int* out, int count) {
 void read_only() {
     int *in = seeded(1024), *sum = seeded(1024);
     for (int step = 0; step < 5; step++) add<<<16, 64>>>(in, sum, 1024);
-    REQUIRE(holds(sum, [](int i) { return 6 * seed(i); }, 1024));
+    REQUIRE(holds(
+        sum, [](int i) { return 6 * seed(i); }, 1024));
 }
 
 // 11 blocks of 128 are cut at 256, 640 and 1024, which is not where 88 blocks of 16 would be.
@@ -93,14 +95,16 @@ void borders_stay_put() {
     constexpr int count = 11 * 128;
     int *in = seeded(count), *sum = seeded(count);
     for (const int block : {128, 16, 32, 128}) add<<<count / block, block>>>(in, sum, count);
-    REQUIRE(holds(sum, [](int i) { return 5 * seed(i); }, count));
+    REQUIRE(holds(
+        sum, [](int i) { return 5 * seed(i); }, count));
 }
 
 // SCENARIO one_block: home add: only one block; fetched:add == 64 * 4
 void one_block() {
     int *in = spread(), *sum = seeded();
     add<<<1, 64>>>(in + 900, sum, 64);
-    REQUIRE(holds(sum, [](int i) { return seed(i) + mirrored(1)(900 + i); }, 64));
+    REQUIRE(holds(
+        sum, [](int i) { return seed(i) + mirrored(1)(900 + i); }, 64));
 }
 
 __global__ void take_tickets(const int* in, int* out, int* next) {
@@ -126,7 +130,8 @@ __global__ void diagonal(int* matrix) {
 void sparse_must_write() {
     int* matrix = seeded(cells);
     diagonal<<<8, 8>>>(matrix);
-    REQUIRE(holds(matrix, [](int i) { return i % (side + 1) ? seed(i) : -1; }, cells));
+    REQUIRE(holds(
+        matrix, [](int i) { return i % (side + 1) ? seed(i) : -1; }, cells));
 }
 
 template <typename T>
@@ -156,7 +161,8 @@ void reconcile() {
 }
 
 // Indices, values and the output go out. Of the output, only the 10 changes come back.
-// SCENARIO only_changes_travel: with SIM_PEER=on; moved == 2 * 744 * 4 + 3 * 4000 + 10 * 4
+// SCENARIO only_changes_travel: with SIM_PEER=on VIEW=0 INSPECT=0;
+//   moved == 2 * 744 * 4 + 3 * 4000 + 10 * 4
 void only_changes_travel() {
     const auto value = [](int i) { return i < n - 10 ? seed(shuffle(i)) : -1; };
     int* out = seeded();
@@ -193,7 +199,8 @@ void strided_reconcile() {
     int* matrix = seeded(4 * n);
     for (int step = 0; step < 2; step++)
         scatter_columns<<<blocks, threads>>>(upload(tabulate(shuffle)), matrix);
-    REQUIRE(holds(matrix, [](int i) { return i % 4 == 1 ? unshuffle(i / 4) : seed(i); }, 4 * n));
+    REQUIRE(holds(
+        matrix, [](int i) { return i % 4 == 1 ? unshuffle(i / 4) : seed(i); }, 4 * n));
 }
 
 struct Totals {
@@ -275,7 +282,8 @@ __global__ void sum_and_flag(int* sum, int* flags) {
 void plain_beside_reduce() {
     int* both = upload(Ints(n + 1));
     sum_and_flag<<<blocks, threads>>>(both, both + 1);
-    REQUIRE(holds(both, [](int i) { return i ? 1 : n; }, n + 1));
+    REQUIRE(holds(
+        both, [](int i) { return i ? 1 : n; }, n + 1));
 }
 
 __global__ void sum_gathered(const int* where, const int* in, int* sum) {

@@ -217,7 +217,9 @@ __global__ void note_anywhere(const int* match, int* values, char* flags) {
     flags[match[i]] = 1;
 }
 
-// SCENARIO arguments_stay_whole: split note_apart; home note_anywhere: stores of unequal size
+// SCENARIO arguments_stay_whole: peers; split note_apart note_anywhere
+// SCENARIO arguments_stay_whole: with VIEW=0; split note_apart;
+//   home note_anywhere: stores of unequal size
 void arguments_stay_whole() {
     int* words = upload(Ints(4));
     note_apart<<<blocks, threads>>>(matches(), words + 2, reinterpret_cast<char*>(words + 3));

@@ -49,13 +49,15 @@ void exchange(int count) {
     scatter<<<blocks, threads>>>(b, a, sums);
     for (int i = 0; i < n; i++) expected[places[i]] = i;
     REQUIRE(download(a, count) == expected);
-    REQUIRE(holds(sums, [](int i) { return seed(i) + 124500 + 250 * i; }, 4));
+    REQUIRE(holds(
+        sums, [](int i) { return seed(i) + 124500 + 250 * i; }, 4));
 }
 
 constexpr int paged_count = 1 << 20;
 
 // One word takes each of three routes, both ways.
-// SCENARIO small: with DEVICES=2 SIM_PEER=on; split shuffle scatter; link_test_bytes == 2 * 3 * 4
+// SCENARIO small: with DEVICES=2 SIM_PEER=on VIEW=0 INSPECT=0; split shuffle scatter;
+//   link_test_bytes == 2 * 3 * 4
 // SCENARIO small: with SIM_BREAK=pages; split shuffle scatter
 // SCENARIO small: with SIM_BREAK=loads,up; split shuffle scatter
 // SCENARIO small: with SIM_BREAK=stores,down; split shuffle scatter

@@ -22,7 +22,9 @@ __global__ void bump_range(int* begin, const int* end) {
 void end_pointer() {
     int *a = seeded(1024), *b = seeded(1024);
     bump_range<<<20, 64>>>(a, a + 1024);
-    REQUIRE(holds(a, [](int i) { return seed(i) + 1; }, 1024) && holds(b, seed, 1024));
+    REQUIRE(holds(
+                a, [](int i) { return seed(i) + 1; }, 1024) &&
+            holds(b, seed, 1024));
 }
 
 __global__ void count_down(int* last, const int* before_first) {
@@ -96,7 +98,9 @@ __global__ void use_table(int* const* table) {
     if (thread_index() < n) *table[thread_index()] += 1;
 }
 
-// SCENARIO pointer_table: split mirror; home make_table: 'base'; home use_table: pointer
+// SCENARIO pointer_table: peers; split mirror make_table use_table
+// SCENARIO pointer_table: with VIEW=0; split mirror; home make_table: 'base';
+//   home use_table: pointer
 void pointer_table() {
     int *data = spread(), *out = allocate(), **table = allocate<int*>();
     make_table<<<blocks, threads>>>(table, data);
@@ -183,7 +187,8 @@ void many_small_copies() {
     const auto place = [](int i) { return 4 * i + (i * i * i >> 5) % 3; };
     for (int i = 0; i < 1024; i++)
         OK(cudaMemcpy(data + place(i), &i, sizeof i, cudaMemcpyHostToDevice));
-    REQUIRE(holds(data, [&](int i) { return i == place(i / 4) ? i / 4 : seed(i) + 1; }, 1024));
+    REQUIRE(holds(
+        data, [&](int i) { return i == place(i / 4) ? i / 4 : seed(i) + 1; }, 1024));
 }
 
 // Each device copies and clears its own part, so only the first input and the result travel.
@@ -315,7 +320,8 @@ void reconcile_in_pool() {
     OK(cudaMallocAsync(&out, 2 * bytes, nullptr));
     OK(cudaMemsetAsync(out, 0, 2 * bytes));
     scatter_even<<<blocks, threads>>>(where, out);
-    REQUIRE(holds(out, [](int i) { return i % 2 ? 0 : i / 2; }, 2 * n));
+    REQUIRE(holds(
+        out, [](int i) { return i % 2 ? 0 : i / 2; }, 2 * n));
 }
 
 // A new allocation at an old address has none of the old one's replicas or plans.

@@ -99,13 +99,15 @@ __global__ void number(int* a) {
 
 __global__ void follow(int* const* table, int* out) { out[thread_index()] = behind(table); }
 
-// SCENARIO obstacles: home number: reads blockIdx; home follow: pointer loaded from memory
+// SCENARIO obstacles: peers; home number: reads blockIdx; split follow
+// SCENARIO obstacles: with VIEW=0; home follow: pointer loaded from memory
 void obstacles() {
     int *a = allocate(), *out = allocate(cells);
     number<<<blocks, threads>>>(a);
     REQUIRE(holds(a, [](int i) { return i; }));
     follow<<<blocks, threads>>>(upload(std::vector<int*>{spread() + 900}), out);
-    REQUIRE(holds(out, [](int i) { return mirrored(1)(900 + i % threads); }, cells));
+    REQUIRE(holds(
+        out, [](int i) { return mirrored(1)(900 + i % threads); }, cells));
 }
 
 // It and `down` call each other, which neither file shows.

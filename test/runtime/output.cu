@@ -81,7 +81,8 @@ void every_wait() {
     REQUIRE(transcript.news() == "cell 999\ncallback\n");
 
     probe<<<blocks, threads, 0, stream>>>(a, 999);
-    OK(cudaLaunchHostFunc(stream, [](void*) { std::puts("function"); }, nullptr));
+    OK(cudaLaunchHostFunc(
+        stream, [](void*) { std::puts("function"); }, nullptr));
     OK(cudaStreamSynchronize(stream));
     REQUIRE(transcript.news() == "cell 999\nfunction\n");
     REQUIRE(appears_by(cudaDeviceReset));
@@ -123,7 +124,9 @@ __global__ void show_text(const char* text) {
     if (thread_index() == n - 1) printf("%s\n", text);
 }
 
-// SCENARIO addresses: home show_address: used as a number; home show_text: may read a string
+// SCENARIO addresses: peers; split show_address
+// SCENARIO addresses: with VIEW=0; home show_address: used as a number;
+//   home show_text: may read a string
 void addresses() {
     int* a = spread();
     const char* text = upload(std::vector<char>{'h', 'i', 0});

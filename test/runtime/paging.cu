@@ -84,7 +84,8 @@ void evicts() {
     REQUIRE(large.is_in(c) && small.is_in(a));
 }
 
-// SCENARIO asks_for_all: with MEMORY_LIMIT=64M OVERCOMMIT=0; home follow: pointer
+// SCENARIO asks_for_all: with MEMORY_LIMIT=64M OVERCOMMIT=0 VIEW=0; home follow: pointer
+// SCENARIO asks_for_all: with MEMORY_LIMIT=64M OVERCOMMIT=0; home follow: one block
 void asks_for_all() {
     int** table = allocate<int*>(1);
     int* largest = nullptr;
@@ -94,11 +95,13 @@ void asks_for_all() {
     OK(cudaMemcpy(static_cast<void*>(table), static_cast<void*>(&largest), sizeof largest,
                   cudaMemcpyDefault));
     follow<<<1, threads>>>(table);
-    REQUIRE(holds(largest, [](int) { return -1; }, threads));
+    REQUIRE(holds(
+        largest, [](int) { return -1; }, threads));
 }
 
 // The GPU has no room for all at home beside the other devices' shares.
-// SCENARIO one_gpu_gathers: with SIM_GPUS=1 SIM_MEMORY=64M; home follow: pointer
+// SCENARIO one_gpu_gathers: with SIM_GPUS=1 SIM_MEMORY=64M VIEW=0; home follow: pointer
+// SCENARIO one_gpu_gathers: with SIM_GPUS=1 SIM_MEMORY=64M; home follow: one block
 void one_gpu_gathers() {
     const Grid grid(40);
     int* a = upload(grid.cells);
@@ -225,7 +228,8 @@ void margins() {
     const Grid grid(16);
     int *in = upload(grid.cells), *out = allocate(grid.rows);
     peek<<<grid.rows / threads, threads>>>(in, out, grid.rows, 0);
-    REQUIRE(holds(out, [](int y) { return Grid::seed_of(int(y * width)); }, grid.rows));
+    REQUIRE(holds(
+        out, [](int y) { return Grid::seed_of(int(y * width)); }, grid.rows));
 }
 
 // SCENARIO attributes: with DEVICES=4; peak <= 4 * MiB
@@ -236,7 +240,8 @@ void attributes() {
     REQUIRE(found.type == cudaMemoryTypeDevice && found.device == 0);
 }
 
-// SCENARIO foreign: with DEVICES=4; split smooth; home follow: pointer
+// SCENARIO foreign: with VIEW=0; split smooth; home follow: pointer
+// SCENARIO foreign: with DEVICES=4; split smooth; home follow: one block
 void foreign() {
     Grid grid(8);
     int *a = upload(grid.cells), *b = upload(grid.cells), *fresh = allocate(grid.cells.size());

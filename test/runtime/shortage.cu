@@ -5,7 +5,7 @@
 //
 // DEFINE: %{small} = env GPUPART_SPLIT=always GPUPART_SIM_MEMORY=32M
 // RUN: %{small} %t too_large_for_home 2>&1 | FileCheck %s
-// CHECK:      gpupart: kernel 'take_tickets' does not fit on one GPU, where it has to run ({{.*}}.h:{{.*}}atomicAdd on 'next' is used),
+// CHECK:      gpupart: kernel 'take_tickets' does not fit on one GPU, where it has to run ({{.*}}.h:{{.*}}atomicAdd on 'next' is used; that needs the shared view, and the link has no native atomic operations),
 // CHECK-SAME: with these buffers: 'grid' (50331648 bytes allocated at {{.*}}shortage.cu:{{[0-9]+}}
 // CHECK-SAME: It runs on pages of the host's memory, which is slow.
 // CHECK-NEXT: gpupart: kernel 'follow' does not fit on one GPU, where it has to run ({{.*}}), {{.*}}: 50331648 bytes allocated at

@@ -81,7 +81,8 @@ void uploaded_from_pinned() {
     OK(cudaMallocHost(&pinned, sizeof fields));
     *pinned = new_fields();
     cudaStream_t stream = new_stream();
-    OK(cudaLaunchHostFunc(stream, [](void* to) { *static_cast<Fields*>(to) = fields; }, pinned));
+    OK(cudaLaunchHostFunc(
+        stream, [](void* to) { *static_cast<Fields*>(to) = fields; }, pinned));
     OK(cudaMemcpyAsync(on_device, pinned, sizeof fields, cudaMemcpyHostToDevice, stream));
     smooth<<<blocks, threads, 0, stream>>>(on_device);
     OK(cudaStreamSynchronize(stream));
@@ -144,7 +145,8 @@ __global__ void hidden_swap(Fields** all) {
     fields->out = in;
 }
 
-// SCENARIO swapped_by_foreign_work: split smooth; home hidden_swap: loaded from memory
+// SCENARIO swapped_by_foreign_work: split smooth
+// SCENARIO swapped_by_foreign_work: with VIEW=0; split smooth; home hidden_swap: loaded from memory
 void swapped_by_foreign_work() {
     const Fields fields = new_fields();
     Fields *on_device = upload_one(fields), **all = upload_one(on_device);
@@ -482,7 +484,7 @@ void computed_beside_size() {
 }
 
 // The fallback would move megabytes, so after one trial the launches wait for the width.
-// SCENARIO dear_fallback: with SIM_PEER=off; split until_last; mirror_reads == 7
+// SCENARIO dear_fallback: with SIM_PEER=off INSPECT=0; split until_last; mirror_reads == 7
 void dear_fallback() {
     Clock* pinned = nullptr;
     OK(cudaMallocHost(&pinned, sizeof *pinned));

@@ -262,14 +262,14 @@ void rows_of_no_argument() {
     REQUIRE(array_is(values, [](int i) { return seed(i) + 20; }));
 }
 
-__global__ void count_through(int* const* pointer) { atomicAdd(*pointer + blockIdx.x % 2, 1); }
+__global__ void count_through(int* const* pointers) { atomicAdd(pointers[thread_index() % 2], 1); }
 
 // SCENARIO atomics_in_pinned_memory: peers; simulated; home count_through: pinned host memory
 void atomics_in_pinned_memory() {
     int* counts = nullptr;
     OK(cudaMallocHost(&counts, 2 * sizeof(int)));
     counts[0] = counts[1] = 0;
-    count_through<<<grid, threads>>>(upload(std::vector{counts, counts}));
+    count_through<<<grid, threads>>>(upload(std::vector{counts, counts + 1}));
     OK(cudaDeviceSynchronize());
     REQUIRE(counts[0] + counts[1] == length);
 }

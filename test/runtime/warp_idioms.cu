@@ -38,7 +38,8 @@ __global__ void sum_halves(int* values) {
 void scratch_with_gaps() {
     int* values = upload(Ints(cells, 1));
     sum_halves<<<blocks, threads>>>(values);
-    REQUIRE(holds(values, [](int i) { return i % threads < threads / 2 ? 2 : 1; }, cells));
+    REQUIRE(holds(
+        values, [](int i) { return i % threads < threads / 2 ? 2 : 1; }, cells));
 }
 
 // SCENARIO shared_scratch: home sum_in_place: signal each other through the volatile 'values'
@@ -63,7 +64,8 @@ __global__ void wait_a_while(const volatile int* flags, int* out) {
 __global__ void raise_flag(volatile int* flags) { flags[blockIdx.x] = 1; }
 
 // Their partners are outside the launch, so the footprints do not show them.
-// SCENARIO signals: home raise_flag: may signal; home wait_for_flag: may signal; home wait_a_while: may signal
+// SCENARIO signals: home raise_flag: may signal; home wait_for_flag: could deadlock;
+//   home wait_a_while: could deadlock
 void signals() {
     int *flags = allocate(blocks), *out = allocate(cells);
     raise_flag<<<blocks, threads>>>(flags);
@@ -105,7 +107,8 @@ __global__ void by_plain_groups(int* a) {
 void expect_rows(void (*kernel)(int*), int width) {
     int* a = seeded(cells);
     kernel<<<blocks, threads>>>(a);
-    REQUIRE(holds(a, [=](int i) { return seed(i) + i % width; }, cells));
+    REQUIRE(holds(
+        a, [=](int i) { return seed(i) + i % width; }, cells));
 }
 
 // SCENARIO tiles: split by_warps by_nested_tiles by_plain_groups; moved <= 3 * 2 * 768 * 4

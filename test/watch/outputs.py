@@ -268,9 +268,10 @@ def check_nvtx() -> None:
 
 
 def main() -> None:
-    stats, trace, report = observe("tour")
+    stats, trace, report = observe("tour", VIEW="0", INSPECT="0")
     check_names(stats)
     check_report(report)
+    assert "shared view" in picture(observe("tour")[2], "k&#60;a&#60;b&#62;&#62;", "out")[0]
     for scenario, settings in (
         ("tour", {"DEVICES": "4"}),
         ("tour", {"DEVICES": "3", "SIM_PEER": "off"}),

@@ -57,7 +57,20 @@ TEST(Inspected, TheShortestGapsAreClosedFirst) {
     EXPECT_TRUE((marked - bytes).empty());
     EXPECT_LE(Layout(bytes).rows(), Offset(most_marked_runs));
     EXPECT_LE(2 * bytes.size(), 3 * marked.size() + 64);
-    EXPECT_FALSE(inspected.entries[0].is_local);
+}
+
+TEST(Inspected, ScatteredWordsAreLocalOnlyIfThePartitionsKeepApart) {
+    const auto every_fourth = [](std::uint32_t first) {
+        std::vector<std::uint32_t> edges;
+        for (std::uint32_t at = first; at < first + 400; at += 4)
+            edges.insert(edges.end(), {at, at + 1});
+        return marks_of(edges);
+    };
+    Inspected inspected;
+    inspected.add(0, Access::write, {every_fourth(0), every_fourth(400)});
+    inspected.add(1, Access::write, {every_fourth(0), every_fourth(2)});
+    EXPECT_TRUE(inspected.entries[0].is_local);
+    EXPECT_FALSE(inspected.entries[1].is_local);
 }
 
 TEST(Inspected, OnlyItsOwnPartitionsAreNarrowed) {
