@@ -263,8 +263,9 @@ void note_view_use(const BoundLaunch& launch, const plan::LaunchPlan& plan,
             history.demand = ViewHistory::lasting_demand;
         else if (history.demand > 0)
             --history.demand;
-        const bool is_served =
-            shared.viewed && !shared.misplaced && launch.allocations()[i]->is_spread();
+        // A launch with a loose footprint cannot tell whether the pages suit it.
+        const bool is_served = shared.viewed && !terms.guess && !shared.misplaced &&
+                               launch.allocations()[i]->is_spread();
         if (is_served && history.misfits > 0) --history.misfits;
     }
 }
