@@ -64,7 +64,7 @@ cudaError_t with_backed(const Entry& entry, const Call& call, const char* what, 
     return entry.forward(call.forward);
 }
 
-GPUPART_WRAP(cudaMemGetInfo, (size_t * free, size_t* total), (free, total),
+GPUPART_WRAP(cudaMemGetInfo, (size_t* free, size_t* total), (free, total),
              get_memory_info(call, free, total));
 GPUPART_WRAP(cudaPointerGetAttributes, (cudaPointerAttributes * attributes, const void* pointer),
              (attributes, pointer), get_pointer_attributes(call, attributes, pointer));

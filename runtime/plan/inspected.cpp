@@ -1,6 +1,7 @@
 #include "runtime/plan/inspected.h"
 
 #include <algorithm>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <cstring>
 #include <utility>
 
@@ -30,7 +31,10 @@ Region region_of(const Runs& runs, Offset spare) {
     std::vector<std::pair<Offset, std::size_t>> gaps;
     for (std::size_t i = 1; i < runs.size(); ++i)
         gaps.emplace_back(runs[i].first - runs[i - 1].second, i);
-    std::sort(gaps.begin(), gaps.end());
+    boost::sort::spreadsort::integer_sort(
+        gaps.begin(), gaps.end(),
+        [](const auto& gap, unsigned shift) { return gap.first >> shift; },
+        [](const auto& a, const auto& b) { return a.first < b.first; });
     std::vector<bool> joins(runs.size());
     std::size_t left = runs.size();
     for (const auto& [gap, run] : gaps) {
@@ -39,8 +43,10 @@ Region region_of(const Runs& runs, Offset spare) {
         --left;
     }
     Region region;
-    for (std::size_t i = 0; i < runs.size(); ++i)
-        region |= Region::range(joins[i] ? runs[i - 1].second : runs[i].first, runs[i].second);
+    for (std::size_t first = 0, next = 1; first < runs.size(); first = next++) {
+        while (next < runs.size() && joins[next]) ++next;
+        region |= Region::range(runs[first].first, runs[next - 1].second);
+    }
     region.compact();
     return region;
 }

@@ -71,8 +71,7 @@ __global__ void sum_window(const int* in, int* sums, int width, int height) {
 void clamped_window() {
     int* sums = upload(Ints(side));
     sum_window<<<dim3(8, 8), dim3(8, 8)>>>(upload(Ints(cells, 3)), sums, side, side);
-    REQUIRE(holds(
-        sums, [](int) { return 300; }, side));
+    REQUIRE(holds(sums, [](int) { return 300; }, side));
 }
 
 __global__ void add(const int* in, int* out, int count) {
@@ -85,8 +84,7 @@ __global__ void add(const int* in, int* out, int count) {
 void read_only() {
     int *in = seeded(1024), *sum = seeded(1024);
     for (int step = 0; step < 5; step++) add<<<16, 64>>>(in, sum, 1024);
-    REQUIRE(holds(
-        sum, [](int i) { return 6 * seed(i); }, 1024));
+    REQUIRE(holds(sum, [](int i) { return 6 * seed(i); }, 1024));
 }
 
 // 11 blocks of 128 are cut at 256, 640 and 1024, which is not where 88 blocks of 16 would be.
@@ -95,16 +93,14 @@ void borders_stay_put() {
     constexpr int count = 11 * 128;
     int *in = seeded(count), *sum = seeded(count);
     for (const int block : {128, 16, 32, 128}) add<<<count / block, block>>>(in, sum, count);
-    REQUIRE(holds(
-        sum, [](int i) { return 5 * seed(i); }, count));
+    REQUIRE(holds(sum, [](int i) { return 5 * seed(i); }, count));
 }
 
 // SCENARIO one_block: home add: only one block; fetched:add == 64 * 4
 void one_block() {
     int *in = spread(), *sum = seeded();
     add<<<1, 64>>>(in + 900, sum, 64);
-    REQUIRE(holds(
-        sum, [](int i) { return seed(i) + mirrored(1)(900 + i); }, 64));
+    REQUIRE(holds(sum, [](int i) { return seed(i) + mirrored(1)(900 + i); }, 64));
 }
 
 __global__ void take_tickets(const int* in, int* out, int* next) {
@@ -130,8 +126,7 @@ __global__ void diagonal(int* matrix) {
 void sparse_must_write() {
     int* matrix = seeded(cells);
     diagonal<<<8, 8>>>(matrix);
-    REQUIRE(holds(
-        matrix, [](int i) { return i % (side + 1) ? seed(i) : -1; }, cells));
+    REQUIRE(holds(matrix, [](int i) { return i % (side + 1) ? seed(i) : -1; }, cells));
 }
 
 template <typename T>
@@ -199,8 +194,7 @@ void strided_reconcile() {
     int* matrix = seeded(4 * n);
     for (int step = 0; step < 2; step++)
         scatter_columns<<<blocks, threads>>>(upload(tabulate(shuffle)), matrix);
-    REQUIRE(holds(
-        matrix, [](int i) { return i % 4 == 1 ? unshuffle(i / 4) : seed(i); }, 4 * n));
+    REQUIRE(holds(matrix, [](int i) { return i % 4 == 1 ? unshuffle(i / 4) : seed(i); }, 4 * n));
 }
 
 struct Totals {
@@ -282,8 +276,7 @@ __global__ void sum_and_flag(int* sum, int* flags) {
 void plain_beside_reduce() {
     int* both = upload(Ints(n + 1));
     sum_and_flag<<<blocks, threads>>>(both, both + 1);
-    REQUIRE(holds(
-        both, [](int i) { return i ? 1 : n; }, n + 1));
+    REQUIRE(holds(both, [](int i) { return i ? 1 : n; }, n + 1));
 }
 
 __global__ void sum_gathered(const int* where, const int* in, int* sum) {

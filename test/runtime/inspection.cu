@@ -155,8 +155,7 @@ void too_ragged() {
     const char* in = upload(tabulate<char>(seed, size));
     char* out = allocate<char>(count);
     sample<<<count / threads, threads>>>(upload(tabulate(place, count)), in, out);
-    REQUIRE(holds(
-        out, [&](int i) { return seed(place(i)); }, count));
+    REQUIRE(holds(out, [&](int i) { return seed(place(i)); }, count));
 }
 
 constexpr int width = 16;

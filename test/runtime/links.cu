@@ -49,8 +49,7 @@ void exchange(int count) {
     scatter<<<blocks, threads>>>(b, a, sums);
     for (int i = 0; i < n; i++) expected[places[i]] = i;
     REQUIRE(download(a, count) == expected);
-    REQUIRE(holds(
-        sums, [](int i) { return seed(i) + 124500 + 250 * i; }, 4));
+    REQUIRE(holds(sums, [](int i) { return seed(i) + 124500 + 250 * i; }, 4));
 }
 
 constexpr int paged_count = 1 << 20;

@@ -22,9 +22,7 @@ __global__ void bump_range(int* begin, const int* end) {
 void end_pointer() {
     int *a = seeded(1024), *b = seeded(1024);
     bump_range<<<20, 64>>>(a, a + 1024);
-    REQUIRE(holds(
-                a, [](int i) { return seed(i) + 1; }, 1024) &&
-            holds(b, seed, 1024));
+    REQUIRE(holds(a, [](int i) { return seed(i) + 1; }, 1024) && holds(b, seed, 1024));
 }
 
 __global__ void count_down(int* last, const int* before_first) {
@@ -187,8 +185,7 @@ void many_small_copies() {
     const auto place = [](int i) { return 4 * i + (i * i * i >> 5) % 3; };
     for (int i = 0; i < 1024; i++)
         OK(cudaMemcpy(data + place(i), &i, sizeof i, cudaMemcpyHostToDevice));
-    REQUIRE(holds(
-        data, [&](int i) { return i == place(i / 4) ? i / 4 : seed(i) + 1; }, 1024));
+    REQUIRE(holds(data, [&](int i) { return i == place(i / 4) ? i / 4 : seed(i) + 1; }, 1024));
 }
 
 // Each device copies and clears its own part, so only the first input and the result travel.
@@ -320,8 +317,7 @@ void reconcile_in_pool() {
     OK(cudaMallocAsync(&out, 2 * bytes, nullptr));
     OK(cudaMemsetAsync(out, 0, 2 * bytes));
     scatter_even<<<blocks, threads>>>(where, out);
-    REQUIRE(holds(
-        out, [](int i) { return i % 2 ? 0 : i / 2; }, 2 * n));
+    REQUIRE(holds(out, [](int i) { return i % 2 ? 0 : i / 2; }, 2 * n));
 }
 
 // A new allocation at an old address has none of the old one's replicas or plans.

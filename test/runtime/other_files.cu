@@ -106,8 +106,7 @@ void obstacles() {
     number<<<blocks, threads>>>(a);
     REQUIRE(holds(a, [](int i) { return i; }));
     follow<<<blocks, threads>>>(upload(std::vector<int*>{spread() + 900}), out);
-    REQUIRE(holds(
-        out, [](int i) { return mirrored(1)(900 + i % threads); }, cells));
+    REQUIRE(holds(out, [](int i) { return mirrored(1)(900 + i % threads); }, cells));
 }
 
 // It and `down` call each other, which neither file shows.

@@ -81,8 +81,7 @@ void every_wait() {
     REQUIRE(transcript.news() == "cell 999\ncallback\n");
 
     probe<<<blocks, threads, 0, stream>>>(a, 999);
-    OK(cudaLaunchHostFunc(
-        stream, [](void*) { std::puts("function"); }, nullptr));
+    OK(cudaLaunchHostFunc(stream, [](void*) { std::puts("function"); }, nullptr));
     OK(cudaStreamSynchronize(stream));
     REQUIRE(transcript.news() == "cell 999\nfunction\n");
     REQUIRE(appears_by(cudaDeviceReset));

@@ -95,8 +95,7 @@ void asks_for_all() {
     OK(cudaMemcpy(static_cast<void*>(table), static_cast<void*>(&largest), sizeof largest,
                   cudaMemcpyDefault));
     follow<<<1, threads>>>(table);
-    REQUIRE(holds(
-        largest, [](int) { return -1; }, threads));
+    REQUIRE(holds(largest, [](int) { return -1; }, threads));
 }
 
 // The GPU has no room for all at home beside the other devices' shares.
@@ -228,8 +227,7 @@ void margins() {
     const Grid grid(16);
     int *in = upload(grid.cells), *out = allocate(grid.rows);
     peek<<<grid.rows / threads, threads>>>(in, out, grid.rows, 0);
-    REQUIRE(holds(
-        out, [](int y) { return Grid::seed_of(int(y * width)); }, grid.rows));
+    REQUIRE(holds(out, [](int y) { return Grid::seed_of(int(y * width)); }, grid.rows));
 }
 
 // SCENARIO attributes: with DEVICES=4; peak <= 4 * MiB

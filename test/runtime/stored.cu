@@ -81,8 +81,7 @@ void uploaded_from_pinned() {
     OK(cudaMallocHost(&pinned, sizeof fields));
     *pinned = new_fields();
     cudaStream_t stream = new_stream();
-    OK(cudaLaunchHostFunc(
-        stream, [](void* to) { *static_cast<Fields*>(to) = fields; }, pinned));
+    OK(cudaLaunchHostFunc(stream, [](void* to) { *static_cast<Fields*>(to) = fields; }, pinned));
     OK(cudaMemcpyAsync(on_device, pinned, sizeof fields, cudaMemcpyHostToDevice, stream));
     smooth<<<blocks, threads, 0, stream>>>(on_device);
     OK(cudaStreamSynchronize(stream));

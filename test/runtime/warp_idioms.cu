@@ -38,8 +38,7 @@ __global__ void sum_halves(int* values) {
 void scratch_with_gaps() {
     int* values = upload(Ints(cells, 1));
     sum_halves<<<blocks, threads>>>(values);
-    REQUIRE(holds(
-        values, [](int i) { return i % threads < threads / 2 ? 2 : 1; }, cells));
+    REQUIRE(holds(values, [](int i) { return i % threads < threads / 2 ? 2 : 1; }, cells));
 }
 
 // SCENARIO shared_scratch: home sum_in_place: signal each other through the volatile 'values'
@@ -107,8 +106,7 @@ __global__ void by_plain_groups(int* a) {
 void expect_rows(void (*kernel)(int*), int width) {
     int* a = seeded(cells);
     kernel<<<blocks, threads>>>(a);
-    REQUIRE(holds(
-        a, [=](int i) { return seed(i) + i % width; }, cells));
+    REQUIRE(holds(a, [=](int i) { return seed(i) + i % width; }, cells));
 }
 
 // SCENARIO tiles: split by_warps by_nested_tiles by_plain_groups; moved <= 3 * 2 * 768 * 4

@@ -184,9 +184,8 @@ LaunchOutcome LaunchRunner::run_foreign(const LaunchCall& call, const Reason& re
 }
 
 LaunchOutcome LaunchRunner::run_unplanned(const LaunchCall& call, const Reason& reason) {
-    return watched({call, nullptr, nullptr, reason}, [&]() -> LaunchOutcome {
-        return {run_original(call), reason};
-    });
+    return watched({call, nullptr, nullptr, reason},
+                   [&]() -> LaunchOutcome { return {run_original(call), reason}; });
 }
 
 cudaError_t LaunchRunner::run_original(const LaunchCall& call) {

@@ -1,6 +1,7 @@
 #include "runtime/exec/planning/inspector_run.h"
 
 #include <algorithm>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <cstring>
 #include <map>
 
@@ -309,7 +310,7 @@ private:
         std::vector<std::uint32_t>& edges = bitmap.marks.edges;
         edges.resize(count);
         download(task, edges.data(), word_at(task, bitmap.edges), count * sizeof(unsigned));
-        std::sort(edges.begin(), edges.end());
+        boost::sort::spreadsort::integer_sort(edges.begin(), edges.end());
     }
 
     bool read_all() {

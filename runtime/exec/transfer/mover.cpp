@@ -162,9 +162,8 @@ Operand Mover::deliver(DeviceId to, const Buffer& from, const Layout& bytes) {
         return {incoming.address, true};
     }
     Buffer& outgoing = scratch(from.device, Scratch::outgoing);
-    lanes_.run(from.device, outgoing, true, [&] {
-        copy(from.device, {outgoing.address, true}, {from.address}, bytes);
-    });
+    lanes_.run(from.device, outgoing, true,
+               [&] { copy(from.device, {outgoing.address, true}, {from.address}, bytes); });
     lanes_.run(to, outgoing, false, [&] {
         copy_row(to, incoming.address, from.device, outgoing.address, bytes.size());
     });

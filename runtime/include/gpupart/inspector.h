@@ -247,7 +247,8 @@ private:
         const int leader = __ffs(int(lanes)) - 1;
         const bool is_same = __shfl_sync(lanes, word, leader) == word;
         const unsigned shared = __reduce_or_sync(lanes, is_same ? bits : 0);
-        if (is_same) bits = int(lane()) == leader ? shared : 0;
+        if (int(lane()) == leader) atomicOr(bitmap_.words + word, shared);
+        if (is_same) return;
 #endif
         if (bits != 0 && (bits & ~__ldcg(bitmap_.words + word)) != 0)
             atomicOr(bitmap_.words + word, bits);

@@ -33,7 +33,7 @@ Machine& locked_machine() {
     if (the_machine != nullptr) return *the_machine;
     the_machine = new Machine(read_settings(environ), machine_mutex);
     if (the_machine->settings.stop_on_host_race) {
-        struct sigaction action {};
+        struct sigaction action{};
         action.sa_sigaction = on_fault;
         action.sa_flags = SA_SIGINFO;
         sigaction(SIGSEGV, &action, &earlier_action);
