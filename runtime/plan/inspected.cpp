@@ -38,7 +38,8 @@ Region region_of(const Runs& runs, Offset spare) {
     std::vector<bool> joins(runs.size());
     std::size_t left = runs.size();
     for (const auto& [gap, run] : gaps) {
-        if ((spare -= gap) < 0 && left <= most_marked_runs) break;
+        spare -= gap;
+        if (spare < 0 && left <= most_marked_runs) break;
         joins[run] = true;
         --left;
     }

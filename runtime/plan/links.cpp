@@ -83,7 +83,8 @@ private:
                 }
             }
             for (Offset byte = at; byte < end; ++byte) {
-                if ((uses[byte] = char(uses[byte] | use)) != use) return false;
+                uses[byte] = char(uses[byte] | use);
+                if (uses[byte] != use) return false;
             }
         }
         return true;

@@ -201,12 +201,16 @@ void linked_list() {
 
 __global__ void increment_rows(int* const* rows) { ++rows[blockIdx.x][threadIdx.x]; }
 
+int* const* rows_of(int* values) {
+    return upload(
+        tabulate<int*>([=](int row) { return values + std::size_t(row) * threads; }, grid));
+}
+
 // The rows are those of an array that other kernels get as an argument.
 // SCENARIO rows_behind_pointers: peers; split increment_rows increment; crossed <= 4 * 131072
 void rows_behind_pointers() {
     int* values = array_of(seed);
-    int* const* rows =
-        upload(tabulate<int*>([&](int row) { return values + row * threads; }, grid));
+    int* const* rows = rows_of(values);
     for (int step = 0; step < 10; step++) {
         increment<<<grid, threads>>>(values);
         increment_rows<<<grid, threads>>>(rows);
@@ -245,19 +249,18 @@ __global__ void write_both(int* const* pointers, int* values) {
 // Spreading an array drops the pages that hold nothing yet.
 // SCENARIO pointers_to_fresh_pages: peers; split write_both
 void pointers_to_fresh_pages() {
-    int* values = allocate(2 * length);
+    int* values = allocate(std::size_t(2) * length);
     write_both<<<grid, threads>>>(pointers_to(values + length), values);
     REQUIRE(array_is(values + length, [](int) { return 2; }));
     cudaPointerAttributes attributes{};
-    OK(cudaPointerGetAttributes(&attributes, values + 2 * length - 1));
+    OK(cudaPointerGetAttributes(&attributes, values + length + length - 1));
     REQUIRE(attributes.device == 0);
 }
 
 // SCENARIO rows_of_no_argument: peers; split increment_rows; crossed <= 2 * 131072
 void rows_of_no_argument() {
     int* values = array_of(seed);
-    int* const* rows =
-        upload(tabulate<int*>([&](int row) { return values + row * threads; }, grid));
+    int* const* rows = rows_of(values);
     for (int step = 0; step < 20; step++) increment_rows<<<grid, threads>>>(rows);
     REQUIRE(array_is(values, [](int i) { return seed(i) + 20; }));
 }
@@ -289,7 +292,8 @@ void more_threads_than_cells() {
         increment<<<grid, threads>>>(cells);
         sample<<<2 * grid, threads>>>(places, cells, out, count);
     }
-    REQUIRE(holds(out, [](int i) { return seed(i / 2) + 20; }, count));
+    REQUIRE(holds(
+        out, [](int i) { return seed(i / 2) + 20; }, count));
 }
 
 // Under `auto` over PCIe, a gather from anywhere in changing data never reads it in place.

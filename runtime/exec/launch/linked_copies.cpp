@@ -156,6 +156,7 @@ void LinkedCopies::make(Structure& structure, const BoundLaunch& launch, int dev
     const Offset limit = limit_after(Clock::now() - structure.rests_since);
     Packer packer(launch, resources_, limit);
     std::vector<plan::LinkedPointer> roots;
+    roots.reserve(structure.roots.size());
     for (unsigned array = 0; array < structure.roots.size(); ++array)
         roots.push_back({array, reinterpret_cast<std::uintptr_t>(structure.roots[array])});
     resources_.devices.select(home);
