@@ -52,7 +52,9 @@ void beyond_all_gpus() {
 }
 
 // Home has room for one whole grid only if it gives up its copy of the other.
-// SCENARIO home_makes_room: with MEMORY_LIMIT=36M; home take_tickets: atomicAdd; peak <= 36 * MiB
+// SCENARIO home_makes_room: with MEMORY_LIMIT=36M VIEW=0;
+//   home take_tickets: atomicAdd; peak <= 36 * MiB
+// SCENARIO home_makes_room: with MEMORY_LIMIT=36M; peak <= 36 * MiB
 void home_makes_room() {
     Grid grid(24);
     int *a = upload(grid.cells), *b = upload(grid.cells);
@@ -71,7 +73,9 @@ __global__ void mark_rows(int* grid, int* next) {
 }
 
 // Home ends up as the only holder of two grids, and must hand them out before it has room for more.
-// SCENARIO evicts: with MEMORY_LIMIT=40M; split smooth; home mark_rows: atomicAdd; peak <= 40 * MiB
+// SCENARIO evicts: with MEMORY_LIMIT=40M VIEW=0; split smooth; home mark_rows: atomicAdd;
+//   peak <= 40 * MiB
+// SCENARIO evicts: with MEMORY_LIMIT=40M; split smooth; peak <= 40 * MiB
 // SCENARIO evicts: with SIM_MEMORY=40M SIM_PEER=off; split smooth
 void evicts() {
     Grid small(16), large(32);
