@@ -1,7 +1,6 @@
 #include "runtime/plan/inspected.h"
 
 #include <algorithm>
-#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <cstring>
 #include <utility>
 
@@ -31,10 +30,7 @@ Region region_of(const Runs& runs, Offset spare) {
     std::vector<std::pair<Offset, std::size_t>> gaps;
     for (std::size_t i = 1; i < runs.size(); ++i)
         gaps.emplace_back(runs[i].first - runs[i - 1].second, i);
-    boost::sort::spreadsort::integer_sort(
-        gaps.begin(), gaps.end(),
-        [](const auto& gap, unsigned shift) { return gap.first >> shift; },
-        [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::sort(gaps.begin(), gaps.end());
     std::vector<bool> joins(runs.size());
     std::size_t left = runs.size();
     for (const auto& [gap, run] : gaps) {

@@ -4,7 +4,7 @@
 // RUN: nvcc -shared -Xcompiler -fPIC -cudart none %S/Inputs/nvtx_tool.cpp -o %t.tool.so
 // RUN: %python -m watch.outputs %s %t %t.tool.so
 //
-// RUN: env GPUPART_SPLIT=always GPUPART_STATS=- %t tour 2>&1 | FileCheck %s --check-prefix=TABLE
+// RUN: env GPUPART_SPLIT=always GPUPART_VIEW=0 GPUPART_INSPECT=0 GPUPART_STATS=- %t tour 2>&1 | FileCheck %s --check-prefix=TABLE
 #include "../runtime/Inputs/scenarios.h"
 
 __global__ void relax(const float* in, float* out, int width, int height) {

@@ -1,7 +1,6 @@
 #include "runtime/exec/planning/inspector_run.h"
 
 #include <algorithm>
-#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <cstring>
 #include <map>
 
@@ -310,7 +309,7 @@ private:
         std::vector<std::uint32_t>& edges = bitmap.marks.edges;
         edges.resize(count);
         download(task, edges.data(), word_at(task, bitmap.edges), count * sizeof(unsigned));
-        boost::sort::spreadsort::integer_sort(edges.begin(), edges.end());
+        std::sort(edges.begin(), edges.end());
     }
 
     bool read_all() {

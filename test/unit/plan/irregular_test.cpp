@@ -60,15 +60,15 @@ TEST(Inspected, TheShortestGapsAreClosedFirst) {
 }
 
 TEST(Inspected, ScatteredWordsAreLocalOnlyIfThePartitionsKeepApart) {
-    const auto every_fourth = [](std::uint32_t first) {
+    const auto words_from = [](std::uint32_t first) {
         std::vector<std::uint32_t> edges;
-        for (std::uint32_t at = first; at < first + 400; at += 4)
+        for (std::uint32_t run = 0, at = first; run < 100; ++run, at += 4 + 4 * (run * run % 31))
             edges.insert(edges.end(), {at, at + 1});
         return marks_of(edges);
     };
     Inspected inspected;
-    inspected.add(0, Access::write, {every_fourth(0), every_fourth(400)});
-    inspected.add(1, Access::write, {every_fourth(0), every_fourth(2)});
+    inspected.add(0, Access::write, {words_from(0), words_from(10000)});
+    inspected.add(1, Access::write, {words_from(0), words_from(2)});
     EXPECT_TRUE(inspected.entries[0].is_local);
     EXPECT_FALSE(inspected.entries[1].is_local);
 }
