@@ -68,8 +68,8 @@ __global__ void elements(unsigned* out, const int* nodes, int n) {
     if (thread() >= n) return;
     int own[4];
     for (int k = 0; k < 4; k++) own[k] = nodes[4 * thread() + k];
-    for (int k = 0; k < 4; k++)
-        for (int c = 0; c < 3; c++) touch(out + 3 * own[k] + c);
+    for (int k = 0; k < 4; k++)  // NOLINT(modernize-loop-convert): the subscript is the test.
+        for (int c = 0; c < 3; c++) touch(&out[3 * own[k] + c]);
 }
 
 // CHECK-NEXT: quads: level 1 from nodes is exact
@@ -83,7 +83,7 @@ __global__ void quads(unsigned* out, const int4* nodes, int n) {
 // CHECK-NEXT: edges_of_cell: level 1 from nodes is exact
 __global__ void edges_of_cell(unsigned* out, const int* nodes) {
     const signed char ends[6][2] = {{0, 1}, {0, 2}, {0, 3}, {1, -2}, {1, 3}, {2, 3}};
-    for (int k = 0; k < 6; k++)
+    for (int k = 0; k < 6; k++)  // NOLINT(modernize-loop-convert): the subscript is the test.
         touch(out + nodes[4 * thread() + ends[k][0]] + nodes[4 * thread() + 2 + ends[k][1]]);
 }
 
@@ -146,6 +146,8 @@ __global__ void hashed(unsigned* out, const unsigned* keys, unsigned buckets, in
     case 1:
     case 2:
         key += __popc(key) + __umulhi(key, 77);
+        break;
+    default:
         break;
     }
     touch(out + key % buckets);
@@ -229,13 +231,13 @@ struct Exactly {
 
 template <typename... Parameters>
 void check(void (*kernel)(Parameters...), typename Exactly<Parameters>::Type... arguments) {
-    void* addresses[] = {&arguments...};
+    void* addresses[] = {static_cast<void*>(&arguments)...};
     compare_marks((const void*)kernel, addresses, 4, 32, out, size);
 }
 
 template <typename T, typename Function>
 T* filled(Function value_at) {
-    std::vector<T> values(4 * size / sizeof(T));
+    std::vector<T> values(sizeof(unsigned) * size / sizeof(T));
     for (unsigned i = 0; i < values.size(); i++) values[i] = value_at(i);
     T* array = nullptr;
     cudaMalloc(&array, 4 * size);

@@ -41,7 +41,7 @@ __device__ void count(int* total) { atomicAdd(total, 1); }
 // CHECK: GPUPART_SYSTEM_SCOPE(atomicExch)
 // CHECK: count_gpupart_offset(gpupart_partition,
 // REMARK: 'in_macro' is split through the shared view
-#define RAISE(flag) atomicExch(flag, 1), count(flag + 1)
+#define RAISE(flag) atomicExch(flag, 1), count((flag) + 1)
 __global__ void in_macro(int* flag) { RAISE(flag); }
 
 // A kernel that only reduces keeps its own atomics, and the functions as they are.

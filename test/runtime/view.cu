@@ -292,8 +292,7 @@ void more_threads_than_cells() {
         increment<<<grid, threads>>>(cells);
         sample<<<2 * grid, threads>>>(places, cells, out, count);
     }
-    REQUIRE(holds(
-        out, [](int i) { return seed(i / 2) + 20; }, count));
+    REQUIRE(holds(out, [](int i) { return seed(i / 2) + 20; }, count));
 }
 
 // Under `auto` over PCIe, a gather from anywhere in changing data never reads it in place.

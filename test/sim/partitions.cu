@@ -301,7 +301,7 @@ SCENARIO(a_flag_without_a_fence_arrives_in_the_end) {
     EXPECT(holds_only(done, 1, blocks * threads));
 }
 
-__global__ void add_under_lock(int first, int* lock, volatile int* sum) {
+__global__ void add_under_lock(int /*first*/, int* lock, volatile int* sum) {
     if (threadIdx.x % 32 != 0) return;
     while (atomicCAS_system(lock, 0, 1) != 0) {
     }
@@ -328,7 +328,7 @@ __global__ void visit(int first, int* level, int* queue, int* size) {
 SCENARIO(benign_races_go_on) {
     simulate("UNWRITTEN", "stop");
     open_all();
-    int *level = zeros(100), *queue = zeros(blocks * threads), *size = zeros(1);
+    int *level = zeros(100), *queue = zeros(size_t(blocks) * threads), *size = zeros(1);
     split(visit, level, queue, size);
     EXPECT(holds_only(level, 100, 1));
     EXPECT(fetch(size, 1)[0] >= 100);

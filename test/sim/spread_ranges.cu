@@ -57,7 +57,7 @@ __global__ void fill(int* out, int value) { out[threadIdx.x] = value; }
 // CHECK-NEXT: cudaMemcpy in the default stream of GPU 0 writes {{.*}} on GPU 2, without access from cuMemSetAccess
 FAULT(a_copy_needs_a_grant_for_each_page) {
     int* view = spread();
-    if (planted) set_access(view + 2 * per_page, 1, 0, false);
+    if (planted) set_access(view + size_t(2) * per_page, 1, 0, false);
     const std::vector<int> values = count_up(view);
     EXPECT(fetch(view, n) == values);
 }
@@ -66,7 +66,7 @@ FAULT(a_copy_needs_a_grant_for_each_page) {
 // CHECK-NEXT: cudaMemset in the default stream of GPU 1 writes {{.*}} on GPU 3, without access from cuMemSetAccess
 FAULT(a_memset_needs_a_grant_for_each_page) {
     int* view = spread();
-    if (planted) set_access(view + 3 * per_page, 1, 1, false);
+    if (planted) set_access(view + size_t(3) * per_page, 1, 1, false);
     use(1);
     OK(cudaMemset(view, 0xff, n * sizeof(int)));
     EXPECT(holds_only(view, n, -1));
@@ -112,7 +112,7 @@ FAULT(a_structure_may_lie_in_two_pages) {
     if (planted) set_access(to + per_page, 1, 0, false);
     copy_triples<<<per_page / 32, 32>>>(reinterpret_cast<Triple*>(to),
                                         reinterpret_cast<Triple*>(from));
-    values.resize(3 * per_page);
+    values.resize(size_t(3) * per_page);
     EXPECT(fetch(to, values.size()) == values);
 }
 
@@ -153,8 +153,8 @@ SCENARIO(an_idle_alias_can_be_unmapped) {
 
 /// There are more than the mappings that Linux allows a process.
 SCENARIO(many_pages) {
-    std::vector<CUmemGenericAllocationHandle> handles;
-    for (int i = 0; i < 70000; ++i) handles.push_back(page_on(i % gpus));
+    std::vector<CUmemGenericAllocationHandle> handles(70000);
+    for (int i = 0; i < int(handles.size()); ++i) handles[i] = page_on(i % gpus);
     int* view = view_of(handles);
     for (auto handle : handles) OK(DRIVER(cuMemRelease)(handle));
     OK(DRIVER(cuMemUnmap)(CUdeviceptr(view), handles.size() * page));
