@@ -70,6 +70,7 @@ KernelAnalysis ModuleAnalysis::analyze(llvm::Function& kernel, const Options& op
     else if (!options.gives_verdicts || is_too_large(kernel))
         return result;
 
+    // A kernel that needs the shared view keeps the program's grid.
     if (!needs_view(result.requirements)) add_strided_loop(kernel, options, result);
     find_inspectors(kernel, options, result);
     return result;

@@ -111,8 +111,6 @@ void find_passes(llvm::Function& kernel, Options options, StridedLoop found, boo
 }  // namespace
 
 void find_strided_loop(llvm::Function& kernel, const Options& options, KernelAnalysis& result) {
-    // A kernel that needs the shared view keeps the program's grid.
-    if (needs_view(result.requirements) && !has_obstacle(result.requirements)) return;
     StridedLoop found;
     std::vector<unsigned> axes;
     const llvm::DominatorTree dominators(kernel);

@@ -2,7 +2,6 @@
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/DataLayout.h>
-#include <llvm/IR/GlobalVariable.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "analysis/prepare/tables.h"
@@ -14,13 +13,6 @@ namespace {
 using llvm::Value;
 
 constexpr std::uint64_t max_entries = 256;
-
-const llvm::Constant* initialiser_of(const Value* object) {
-    const auto* variable = llvm::dyn_cast_if_present<llvm::GlobalVariable>(object);
-    return variable && variable->isConstant() && variable->hasDefinitiveInitializer()
-               ? variable->getInitializer()
-               : nullptr;
-}
 
 /// What a local holds if it is filled by one copy of a constant, and is otherwise only loaded from.
 const llvm::Constant* contents_of(const llvm::AllocaInst& local) {

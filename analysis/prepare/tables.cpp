@@ -26,11 +26,9 @@ public:
     const std::optional<Range>& range() const { return range_; }
 
     bool add_variable(const llvm::Value* object) {
-        const auto* variable = llvm::dyn_cast_if_present<llvm::GlobalVariable>(object);
-        if (!variable || !variable->isConstant() || !variable->hasDefinitiveInitializer() ||
-            !is_aligned(variable->getAlign()))
+        auto* contents = const_cast<llvm::Constant*>(initialiser_of(object));
+        if (!contents || !is_aligned(llvm::cast<llvm::GlobalVariable>(object)->getAlign()))
             return false;
-        auto* contents = const_cast<llvm::Constant*>(variable->getInitializer());
         const std::uint64_t count = layout_.getTypeAllocSize(contents->getType()) / size_;
         for (std::uint64_t i = 0; i < count; i++)
             if (count > max_entries || !add(llvm::ConstantFoldLoadFromConst(
@@ -97,6 +95,13 @@ const llvm::Value* sole_object(const llvm::Value* pointer) {
     llvm::SmallVector<const llvm::Value*> objects;
     llvm::getUnderlyingObjects(pointer, objects);
     return objects.size() == 1 ? objects.front() : nullptr;
+}
+
+const llvm::Constant* initialiser_of(const llvm::Value* object) {
+    const auto* variable = llvm::dyn_cast_if_present<llvm::GlobalVariable>(object);
+    return variable && variable->isConstant() && variable->hasDefinitiveInitializer()
+               ? variable->getInitializer()
+               : nullptr;
 }
 
 std::optional<Range> table_range(const llvm::LoadInst& load) {
